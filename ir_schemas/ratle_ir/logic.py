@@ -1,0 +1,203 @@
+"""A rule's structure: what the teacher said, with names resolved and fuzzy phrases worked out.
+
+Front ends produce it, lowering turns it into units and links, the runtime edits it to refine
+advice, and decompiling prints it. Names are spelled as declared.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+Relation = Literal["<", "<=", ">", ">=", "=", "!=", "in"]
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """TRUE or FALSE."""
+
+    value: bool
+    kind: Literal["constant"] = "constant"
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    """A Boolean input."""
+
+    input: str
+    kind: Literal["flag"] = "flag"
+
+
+@dataclass(frozen=True, slots=True)
+class Is:
+    """A ONE_OF input holds the named value."""
+
+    input: str
+    value: str
+    kind: Literal["is"] = "is"
+
+
+@dataclass(frozen=True, slots=True)
+class Holds:
+    """A term, of this advice or of earlier advice."""
+
+    term: str
+    kind: Literal["holds"] = "holds"
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """`total relation value`, where total is Σ coefficient * input.
+
+    With `around`, the left side is ABS(total - around). For "in", the interval is [value, upper].
+    `within` is the fuzzy band's width, where the teacher set it.
+    """
+
+    coefficients: tuple[tuple[str, float], ...]
+    relation: Relation
+    value: float
+    upper: float | None = None
+    around: float | None = None
+    within: float | None = None
+    kind: Literal["compare"] = "compare"
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """The teacher's words for a descriptor or quantifier, and what they came to."""
+
+    text: str
+    meaning: "Condition"
+    kind: Literal["phrase"] = "phrase"
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    part: "Condition"
+    kind: Literal["not"] = "not"
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    parts: tuple["Condition", ...]
+    kind: Literal["and"] = "and"
+
+
+@dataclass(frozen=True, slots=True)
+class Or:
+    parts: tuple["Condition", ...]
+    kind: Literal["or"] = "or"
+
+
+Condition = Annotated[
+    Constant | Flag | Is | Holds | Compare | Phrase | Not | And | Or, Field(discriminator="kind")
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Do:
+    """One action, or alternatives."""
+
+    actions: tuple[str, ...]
+    kind: Literal["do"] = "do"
+
+
+@dataclass(frozen=True, slots=True)
+class DoNot:
+    actions: tuple[str, ...]
+    kind: Literal["do_not"] = "do_not"
+
+
+@dataclass(frozen=True, slots=True)
+class Prefer:
+    better: tuple[str, ...]
+    worse: tuple[str, ...]
+    kind: Literal["prefer"] = "prefer"
+
+
+Step = Annotated[Do | DoNot | Prefer, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """MULTIACTION."""
+
+    steps: tuple[Step, ...]
+    kind: Literal["plan"] = "plan"
+
+
+Act = Annotated[Do | DoNot | Prefer | Plan, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True, slots=True)
+class Never:
+    actions: tuple[str, ...]
+    kind: Literal["never"] = "never"
+
+
+@dataclass(frozen=True, slots=True)
+class Infer:
+    term: str
+    kind: Literal["infer"] = "infer"
+
+
+@dataclass(frozen=True, slots=True)
+class Remember:
+    term: str
+    kind: Literal["remember"] = "remember"
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """A Soar RL rule's numeric preference: a link of that weight to each action, even if it is 0."""
+
+    actions: tuple[str, ...]
+    value: float
+    kind: Literal["value"] = "value"
+
+
+@dataclass(frozen=True, slots=True)
+class Reward:
+    """A Soar reward rule's value: a link of that weight to `reward`."""
+
+    value: float
+    kind: Literal["reward"] = "reward"
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    condition: Condition
+    conclusions: tuple["Conclusion", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    """IF and its ELSEIFs, in order, then ELSE."""
+
+    branches: tuple[Branch, ...]
+    otherwise: tuple["Conclusion", ...] = ()
+    kind: Literal["if"] = "if"
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    when: Condition | None
+    action: Act
+    until: Condition
+    then: Act | None = None
+    kind: Literal["repeat"] = "repeat"
+
+
+@dataclass(frozen=True, slots=True)
+class While:
+    condition: Condition
+    action: Act
+    then: Act | None = None
+    kind: Literal["while"] = "while"
+
+
+Conclusion = Annotated[
+    Do | DoNot | Prefer | Plan | Never | Infer | Remember | Value | Reward | If,
+    Field(discriminator="kind"),
+]
+Statement = Annotated[If | Repeat | While, Field(discriminator="kind")]

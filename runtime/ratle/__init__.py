@@ -1,0 +1,3 @@
+"""Agents that take advice, and the simulators of the thesis."""
+
+import ratle.simulators  # noqa: F401  (registers the `ratle/` environments)

@@ -1,0 +1,1 @@
+"""Compiled code: the network, and each learner's step."""

@@ -1,0 +1,98 @@
+"""How functions become kernels.
+
+Kernels allocate nothing: they work on arrays that Python made, gathered in NamedTuples. That lets
+them run without reference counting, which would otherwise cost more than a small network does.
+With NUMBA_DISABLE_JIT=1 the same functions run uncompiled.
+"""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import overload
+from numpy.typing import NDArray
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+Singles = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+#: An array of one record, whose fields are a kernel's scalars. Read it as `record[0].field`.
+Record = NDArray[Any]
+
+# NaN and infinity keep their meaning, so that a diverged network can be told from a healthy one.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that only other kernels call."""
+    return cast(F, numba.njit(**_INNER)(function))
+
+
+def inline(function: F) -> F:
+    """Compile a small function into each kernel that calls it."""
+    return cast(F, numba.njit(forceinline=True, **_INNER)(function))
+
+
+def entry(function: F) -> F:
+    """Compile a function that Python calls, and keep the result on disk. Kernels may call it too."""
+    outer = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename).parent))
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = outer
+
+
+@functools.cache
+def _cache_folder(package: Path) -> Path:
+    """A folder named for all the source that a kernel of this package can call.
+
+    numba notices a change only in a function's own file, and would go on running old callees.
+    """
+    sources = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(root) / "ratle" / digest
+
+
+def generic(declaration: F) -> "functools._SingleDispatchCallable[Any]":
+    """A kernel chosen by the class of its first argument, a NamedTuple.
+
+    Add a case with `function.register(Class, kernel)`. Compiled code makes the choice as it compiles.
+    """
+    dispatch = functools.singledispatch(declaration)
+
+    @overload(dispatch, jit_options={**_OPTIONS, "forceinline": True})  # type: ignore[untyped-decorator]
+    def _choose(*args: Any) -> Any:
+        chosen = dispatch.dispatch(args[0].instance_class)
+
+        def call(*args: Any) -> Any:
+            return chosen(*args)
+
+        return call
+
+    return dispatch
+
+
+def bind(function: F, *example: Any) -> F:
+    """An entry's machine code for arguments of exactly these types, which it then takes on trust.
+
+    It spares each call numba's inspection of every array, several microseconds for a learner.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    return cast(F, cast(Any, function).compile(tuple(numba.typeof(value) for value in example)))
+
+
+def record(**fields: float) -> Record:
+    """A Record with these fields, each typed by its value: bool, int or float."""
+    layout = np.dtype([(name, type(value)) for name, value in fields.items()], align=True)
+    return np.array([tuple(fields.values())], dtype=np.dtype((np.record, layout)))

@@ -1,0 +1,1 @@
+"""Our own environments, whose rules are kernels."""
