@@ -1,6 +1,10 @@
 """Deltas as JSON text and files."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from pydantic import ValidationError
 
@@ -24,3 +28,27 @@ def loads(text: str | bytes) -> Delta:
 
 def load(path: str | Path) -> Delta:
     return loads(Path(path).read_bytes())
+
+
+@contextmanager
+def write_atomically(path: str | Path) -> Iterator[BinaryIO]:
+    """Give a binary file that takes the place of `path` once the block has ended without an error.
+
+    Until then, and after any failure, `path` is as it was. Failures to write raise OSError.
+    """
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():  # A device or a pipe can't be replaced.
+        with target.open("wb") as stream:
+            yield stream
+        return
+    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
