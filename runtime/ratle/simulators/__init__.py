@@ -1,1 +1,6 @@
-"""Our own environments, whose rules are kernels."""
+"""Our own environments, whose rules are kernels. Importing this registers them and loads none."""
+
+import gymnasium
+
+gymnasium.register("ratle/Pengo-v0", entry_point="ratle.simulators.pengo_env:PengoEnv")
+gymnasium.register("ratle/Soccer-v0", entry_point="ratle.simulators.soccer_env:SoccerEnv")

@@ -2,6 +2,7 @@
 
 A world is a NamedTuple of arrays. A simulator registers a kernel for each function here. Its
 Gymnasium environment has the world as `world`, and `reset(seed=s)` there equals `reset(world, s)`.
+A world's `tally` is a Record of the current episode's statistics, which the wrapper returns as `info`.
 
 A team game says `metadata["players"] = P`. Its observation is then a Box of P rows, one view for
 each player, and its action a MultiDiscrete of P equal parts.
