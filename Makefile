@@ -22,3 +22,8 @@ lint: .venv/installed
 
 test: lint
 	$(BIN)/pytest -n 2
+
+.venv-peers/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@

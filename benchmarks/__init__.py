@@ -1,0 +1,1 @@
+"""Measurements of RATLE beside its peers."""
