@@ -19,12 +19,12 @@ GOAL_REACH = 1  # the goal's mouth is the middle row and this many on each side
 KICK_RANGE = 4
 
 MOVES = ("MoveForward", "MoveBack", "MoveLeft", "MoveRight")
-KICKS = ("KickForward", "KickBack", "KickLeft", "KickRight", "KickForwardLeft", "KickForwardRight")
+KICKS = ("KickForward", "KickBack", "KickLeft", "KickRight", "Shoot", "Pass")
 ACTIONS = (*MOVES, *KICKS, "Rest")
 FORWARD, BACK, LEFT, RIGHT = range(4)
-FIRST_KICK, REST = len(MOVES), ACTIONS.index("Rest")
-#: For each action, how far it heads forward and to the left.
-HEADINGS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)] * 2 + [(1, 1), (1, -1), (0, 0)])
+FIRST_KICK, SHOOT, PASS, REST = (ACTIONS.index(name) for name in ("KickForward", "Shoot", "Pass", "Rest"))
+#: For each direction, how far it heads forward and to the left.
+HEADINGS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
 NOBODY = -1
 #: A view starts with who has the ball: this player, a teammate, an opponent.
 FLAGS = 3
@@ -50,19 +50,19 @@ def new_soccer(players: int, **rules: float) -> Soccer:
 
 @kernel
 def _reset(game: Soccer, seed: int) -> None:
-    """Each team is scattered over its own half, and the ball lies on the halfway line."""
-    state = game.state[0]
+    """Play starts in mid-game: the players are scattered, and any one of them has the ball."""
     game.random[0] = scramble(np.uint64(seed))
     game.tally[0].goals_for = game.tally[0].goals_against = 0
-    state.x, state.y, state.holder, state.steps = LENGTH // 2, below(game.random, WIDTH), NOBODY, 0
+    game.state[0].steps = 0
     for player in range(len(game.places)):
         game.places[player, 0] = -1
     for player in range(len(game.places)):
         while game.places[player, 0] < 0:
-            depth, y = below(game.random, LENGTH // 2), below(game.random, WIDTH)
+            depth, y = below(game.random, LENGTH + 1 - KICK_RANGE), below(game.random, WIDTH)
             x = depth if _facing(game, player) > 0 else LENGTH - 1 - depth
             if _player_at(game, x, y) == NOBODY:
                 game.places[player, 0], game.places[player, 1] = x, y
+    _give_ball(game, below(game.random, len(game.places)))
 
 
 @kernel
@@ -127,14 +127,31 @@ def _give_ball(game: Soccer, player: int) -> None:
 @kernel
 def _kick(game: Soccer, player: int, action: int) -> None:
     """The ball rolls until a player traps it, it meets the fence, it enters a goal or it runs out."""
-    state, facing = game.state[0], _facing(game, player)
-    for _ in range(KICK_RANGE):
-        x, y = state.x + facing * HEADINGS[action, 0], state.y + facing * HEADINGS[action, 1]
+    state = game.state[0]
+    start_x, start_y = state.x, state.y
+    along, across = _aim(game, player, action)
+    length = max(abs(along), abs(across), 1)
+    for rolled in range(1, KICK_RANGE + 1):
+        x, y = start_x + round(rolled * along / length), start_y + round(rolled * across / length)
         if not _on_field(x, y) and abs(y - MIDDLE) > GOAL_REACH:
             return
         state.holder, state.x, state.y = _player_at(game, x, y), x, y
         if state.holder != NOBODY or not _on_field(x, y):
             return
+
+
+@inline
+def _aim(game: Soccer, player: int, action: int) -> tuple[int, int]:
+    """The way that a kick goes, in x and y."""
+    x, y, facing = game.places[player, 0], game.places[player, 1], _facing(game, player)
+    if action == SHOOT:
+        return (LENGTH if facing > 0 else -1) - x, MIDDLE - y
+    if action == PASS:  # only learners pass
+        for other in range(game.rules[0].players):
+            if _rank(game, player, other) == 1:
+                return game.places[other, 0] - x, game.places[other, 1] - y
+        return 0, 0
+    return facing * HEADINGS[action - FIRST_KICK, 0], facing * HEADINGS[action - FIRST_KICK, 1]
 
 
 @kernel
@@ -157,8 +174,8 @@ def _attack(game: Soccer, player: int) -> int:
     x, y = game.places[player, 0], game.places[player, 1]
     if _player_at(game, x - 1, y) != NOBODY:
         return LEFT + below(game.random, 2)
-    if x < KICK_RANGE and abs(y - MIDDLE) <= GOAL_REACH:
-        return FIRST_KICK + FORWARD
+    if x < KICK_RANGE - 1:
+        return SHOOT
     return _toward(game, player, 0, MIDDLE)
 
 

@@ -23,7 +23,7 @@ class SoccerEnv(Simulator):
         render_mode: str | None = None,
         *,
         players: int = 3,
-        opponent_pace: float = 0.5,
+        opponent_pace: float = 0.4,
         tackle_chance: float = 0.5,
         max_steps: int = 200,
     ) -> None:

@@ -31,11 +31,13 @@ def ball(env):
         ((2, 3), "MoveLeft", (2, 4, 0), 0),
         ((2, 0), "MoveRight", (2, 0, 0), 0),
         ((2, 3), "KickForward", (6, 3, NOBODY), 0),
-        ((2, 4), "KickForwardLeft", (4, 6, NOBODY), 0),
+        ((2, 4), "KickLeft", (2, 6, NOBODY), 0),
+        ((2, 4), "Pass", (2, 4, 0), 0),
+        ((3, 3), "Shoot", (7, 3, NOBODY), 0),
         ((2, 0), "KickForward", (5, 0, 1), 0),
         ((8, 6), "KickForward", (10, 6, NOBODY), 0),
         ((7, 2), "KickForward", (11, 2, NOBODY), 1),
-        ((9, 6), "KickForwardRight", (11, 4, NOBODY), 1),
+        ((8, 6), "Shoot", (11, 3, NOBODY), 1),
         ((1, 3), "KickBack", (-1, 3, NOBODY), -1),
     ],
 )
@@ -44,6 +46,12 @@ def test_dribbles_kicks_and_goals(place, action, after, reward):
     _, got, terminated, _, info = step(env, action)
     assert (ball(env), got, terminated) == (after, reward, reward != 0)
     assert info == {"goals_for": reward == 1, "goals_against": reward == -1}
+
+
+def test_a_pass_goes_to_the_nearest_teammate():
+    env = staged([(2, 3), (2, 0), (4, 4), (9, 0), (9, 1), (9, 2)], ball=0)
+    step(env, "Pass")
+    assert ball(env) == (4, 4, 2)
 
 
 def test_only_the_holder_kicks_and_a_loose_ball_is_picked_up():
