@@ -7,6 +7,7 @@ With NUMBA_DISABLE_JIT=1 the same functions run uncompiled.
 
 import functools
 import hashlib
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -29,10 +30,11 @@ Record = NDArray[Any]
 # NaN and infinity keep their meaning, so that a diverged network can be told from a healthy one.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_COMPILERS: list[Any] = []  # numba frees machine code with the dispatcher that made it
 
 
 def kernel(function: F) -> F:
-    """Compile a function that only other kernels call."""
+    """Compile a function that other kernels call. Python must call it through `bind`."""
     return cast(F, numba.njit(**_INNER)(function))
 
 
@@ -42,11 +44,39 @@ def inline(function: F) -> F:
 
 
 def entry(function: F) -> F:
-    """Compile a function that Python calls, and keep the result on disk. Kernels may call it too."""
-    outer = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename).parent))
+    """Compile a function that Python calls with one kind of arguments, and keep the result on disk.
+
+    Kernels may call it too. For one that takes several kinds, see `bind`.
+    """
+    return cast(F, _cached(function, _cache_folder(Path(function.__code__.co_filename).parent)))
+
+
+def bind(function: F, *example: Any) -> F:
+    """A kernel's machine code for arguments of exactly these types, which it then takes on trust.
+
+    That spares each call numba's inspection of every array, several microseconds for a learner.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    return cast(F, _specialized(cast(Any, function).py_func, tuple(map(numba.typeof, example))))
+
+
+@functools.cache
+def _specialized(function: Any, signature: tuple[Any, ...]) -> Any:
+    # Each signature has a folder, since two processes that add to one index can mix up its entries.
+    name = f"{function.__name__}-{hashlib.sha256(str(signature).encode()).hexdigest()[:16]}"
+    folder = _cache_folder(Path(function.__code__.co_filename).parent) / name
+    compiler = _cached(function, folder)
+    if not any(Path(compiler.stats.cache_path).glob("*.nbc")):
+        logging.getLogger("ratle").info("Compiling for this machine. It happens only once.")
+    _COMPILERS.append(compiler)
+    return compiler.compile(signature)
+
+
+def _cached(function: Any, folder: Path) -> Any:
+    outer, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+        return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = outer
 
@@ -80,16 +110,6 @@ def generic(declaration: F) -> "functools._SingleDispatchCallable[Any]":
         return call
 
     return dispatch
-
-
-def bind(function: F, *example: Any) -> F:
-    """An entry's machine code for arguments of exactly these types, which it then takes on trust.
-
-    It spares each call numba's inspection of every array, several microseconds for a learner.
-    """
-    if numba.config.DISABLE_JIT:
-        return function
-    return cast(F, cast(Any, function).compile(tuple(numba.typeof(value) for value in example)))
 
 
 def record(**fields: float) -> Record:

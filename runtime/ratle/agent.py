@@ -1,0 +1,180 @@
+"""The agent: an environment, a learner, and the advice that it has been given."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+import ratle_ir
+from ratle.drivers import FOREVER, PythonDriver, driver_for, new_scene
+from ratle.errors import TaskError
+from ratle.kernels.jit import Doubles, Record
+from ratle.kernels.turns import Player
+from ratle.learners import learner_class
+from ratle.linking.linker import Linked, link
+from ratle.linking.vocabulary import check_fit
+from ratle.network import Network
+from ratle.policy import Policy
+from ratle.spaces import choices
+from ratle.task import Env, Source, Task
+from ratle_ir import Delta
+
+#: Training episodes take their seeds from this one up, so smaller seeds are always unseen.
+FIRST_TRAINING_SEED = 2**30
+
+
+class Agent:
+    """A reinforcement learner that takes advice.
+
+    `env` is a Gymnasium id, a function that makes an environment, or an environment (then pass a
+    second one as `eval_env` to evaluate in). Other keywords are the learner's settings.
+    """
+
+    def __init__(
+        self,
+        env: Source,
+        *,
+        seed: int = 0,
+        learner: str = "replay",
+        eval_env: Source | None = None,
+        env_args: Mapping[str, Any] | None = None,
+        **settings: Any,
+    ) -> None:
+        self.seed, self.learner_name = seed, learner
+        self.settings = learner_class(learner).Settings.parse(settings)
+        self.task = Task(env, eval_env, env_args)
+        self._start(choices(self.task.action_space, ()))
+
+    def _start(self, actions: list[Any]) -> None:
+        self.choices = actions
+        self.learner = learner_class(self.learner_name)(self.settings, self.task, len(actions), self.seed)
+        first_seed = FIRST_TRAINING_SEED + int(np.random.SeedSequence(self.seed).generate_state(1)[0] >> 3)
+        self.scene = new_scene(self.network, self.task.players, first_seed, self.episode_limit)
+        self._rewire()
+
+    def _rewire(self) -> None:
+        self._policy: Policy | None = None
+        self.driver = self._driver(self.task.env, self.scene, self.learner.state)
+
+    def _driver(self, env: Env, scene: Any, learner: Any) -> PythonDriver:
+        return driver_for(env)(env, self.task, self.choices, self.network, scene, learner)
+
+    @property
+    def network(self) -> Network:
+        return self.learner.network
+
+    @property
+    def advice(self) -> Delta:
+        """All the advice that the agent holds, with the weights that it arrived with."""
+        return self.network.advice
+
+    @property
+    def steps(self) -> int:
+        return int(self.scene.clock[0]["steps"])
+
+    @property
+    def episodes(self) -> int:
+        return int(self.scene.clock[0]["episodes"])
+
+    @property
+    def episode_limit(self) -> int:
+        return int(self.settings.episode_limit or self.task.limit)
+
+    def advise(self, delta: Delta | str | os.PathLike[str]) -> Linked:
+        """Link a delta, or a delta's file, at any time. One that doesn't fit changes nothing."""
+        if isinstance(delta, Delta):
+            ratle_ir.verify(delta)
+        else:
+            delta = ratle_ir.load(os.fspath(delta))
+        check_fit(delta, self.task)
+        linked = link(self.advice, delta, self.network.blueprint.extra_links)
+        self.adopt(linked)
+        return linked
+
+    def adopt(self, linked: Linked) -> None:
+        """Take on advice that has been joined to the agent's own, even in the middle of an episode."""
+        if not self.choices:
+            self._start(choices(self.task.action_space, linked.advice.actions))
+        old, states = self.scene.sight, self.network.layout.states
+        self.learner.link(linked)
+        view = self.network.view(self.task.players)
+        view = view._replace(allowed=old.allowed, legal=old.legal, actions=old.actions, random=old.random)
+        view.batch.slots[...], view.batch.state[:, 0] = old.batch.slots, old.batch.state[:, 0]
+        before = {state: at for at, state in enumerate(states, 1)}
+        for at, state in enumerate(self.network.layout.states, 1):
+            if state in before:
+                view.batch.state[:, at] = old.batch.state[:, before[state]]
+        self.scene = self.scene._replace(sight=view)
+        self._rewire()
+
+    def learn(self, steps: int | None = None, *, episodes: int | None = None) -> "Agent":
+        """Train for this many more steps or episodes; with both, until either is reached.
+
+        Training picks up where it stopped, so two calls of 500 steps equal one of 1,000.
+        """
+        if steps is None and episodes is None:
+            raise TypeError("learn() needs `steps` or `episodes`")
+        self._need_actions()
+        last_step = FOREVER if steps is None else self.steps + int(steps)
+        last_episode = FOREVER if episodes is None else self.episodes + int(episodes)
+        while self.steps < last_step and self.episodes < last_episode:
+            # Compiled code can't hear Ctrl-C, so it comes up for air.
+            self.driver.run(min(last_step, self.steps + 5_000), last_episode)
+        return self
+
+    def play(
+        self,
+        episodes: int,
+        seed: int = 0,
+        *,
+        env: Env | None = None,
+        how: Record | None = None,
+        watch: Callable[[PythonDriver], None] | None = None,
+    ) -> Iterator[PythonDriver]:
+        """Play the policy without learning, from seeds `seed`, `seed + 1`, ..., leaving training as it is.
+
+        Yields the driver after each episode, and shows it to `watch` after each turn. The score is in
+        its scene's clock. `how` is an `acting.manner` to use in place of the learner's.
+        """
+        self._need_actions()
+        scene = new_scene(self.network, self.task.players, seed, self.episode_limit)
+        driver = self._driver(
+            env or self.task.eval_env, scene, Player(self.learner.tested if how is None else how)
+        )
+        for episode in range(episodes):
+            scene.sight.random[0] = ~np.uint64(seed + episode)
+            driver.run(FOREVER, episode + 1, watch and (lambda: watch(driver)))
+            yield driver
+
+    def evaluate(self, episodes: int = 20, seed: int = 0) -> Doubles:
+        """The policy's return, in the environment's own rewards, in each of these episodes."""
+        return np.array([driver.scene.clock[0]["score"] for driver in self.play(episodes, seed)])
+
+    def predict(
+        self,
+        observation: Any,
+        state: Doubles | None = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_mask: Any = None,
+    ) -> tuple[Any, Doubles | None]:
+        """The action for an observation, or for each of a stack, as in Stable-Baselines3.
+
+        Pass the state that comes back to the next call: plans, loops and memory live in it.
+        """
+        try:
+            count, policy = self.task.slots.count(observation), self._policy
+            if policy is None or policy.count != count:
+                self._need_actions()
+                policy = self._policy = Policy(self.learner, self.choices, count, self.seed)
+            return policy(observation, state, episode_start, deterministic, action_mask)
+        except (ValueError, LookupError, TypeError) as error:
+            raise TaskError(f"the observation doesn't fit {self.task.observation_space}: {error}") from error
+
+    def _need_actions(self) -> None:
+        if not self.choices:
+            raise TaskError(
+                f"the action space is {self.task.action_space}, so the agent needs advice that names "
+                "some of its points first, such as `ACTION Push = [1.0]`"
+            )

@@ -1,0 +1,65 @@
+"""Adam (Kingma and Ba, 2015), and the running average of the weights that it moves."""
+
+import math
+from typing import NamedTuple
+
+from ratle.kernels.jit import Doubles, Record, inline, kernel
+from ratle.kernels.network import Net
+from ratle.kernels.simd import Pack, load, root, store, zero
+
+#: The `replay` learner's copies of the weights after the policy, and then its spare arrays.
+ONLINE, AVERAGE, CHALLENGER, FALLBACK, GRADIENT, MEAN, SQUARE = range(1, 8)
+_FIRST, _SECOND = 0.9, 0.999
+
+
+class Strides(NamedTuple):
+    """How each of the advice's links moves, given that they are in the environment's own units."""
+
+    size: Doubles  # [link]: a factor on the rate
+    centre: Doubles  # [link]: the value of its source about which it turns, moving the bias to match
+    decay: Doubles  # [link]: the share of its weight that each update takes away
+
+
+@inline
+def _moments(gradient: Pack, mean: Pack, square: Pack) -> tuple[Pack, Pack]:
+    # The constants keep the moments of a weight that gets no gradient from becoming denormal.
+    return _FIRST * mean + (1 - _FIRST) * gradient + 1e-30, _SECOND * square + (
+        1 - _SECOND
+    ) * gradient * gradient + 1e-30
+
+
+@kernel
+def descend(net: Net, strides: Strides, knobs: Record, rate: float, updates: int) -> None:
+    """Apply and clear the gradient, for the `updates`th time."""
+    rate *= math.sqrt(1 - math.pow(_SECOND, updates)) / (1 - math.pow(_FIRST, updates))
+    share, floor = max(knobs[0].averaging, 1 / updates), knobs[0].floor
+    keep = 1 - rate * knobs[0].weight_decay
+    online, average, gradients = net.dense[ONLINE], net.dense[AVERAGE], net.dense[GRADIENT]
+    means, squares = net.dense[MEAN], net.dense[SQUARE]
+    for row in range(len(online)):
+        mean, square = _moments(load(gradients, row, 0), load(means, row, 0), load(squares, row, 0))
+        weight = load(online, row, 0) * keep - rate * mean / (root(square) + floor)
+        store(means, row, 0, mean)
+        store(squares, row, 0, square)
+        store(gradients, row, 0, zero(gradients))
+        store(online, row, 0, weight)
+        store(average, row, 0, load(average, row, 0) * (1 - share) + weight * share)
+    _descend_links(net, strides, rate, floor)
+    for link in range(net.links.shape[1]):
+        net.links[AVERAGE, link] += share * (net.links[ONLINE, link] - net.links[AVERAGE, link])
+
+
+@inline
+def _descend_links(net: Net, strides: Strides, rate: float, floor: float) -> None:
+    links, starts = net.links, net.wiring.starts
+    for node in range(len(starts) - 1):
+        bias = starts[node]
+        level = links[GRADIENT, bias]
+        for link in range(starts[node], starts[node + 1]):
+            size, centre = strides.size[link], strides.centre[link]
+            gradient = (links[GRADIENT, link] - centre * level) * size
+            mean, square = _moments(gradient, links[MEAN, link], links[SQUARE, link])
+            change = rate * size * mean / (math.sqrt(square) + floor)
+            links[MEAN, link], links[SQUARE, link], links[GRADIENT, link] = mean, square, 0.0
+            links[ONLINE, link] -= change + strides.decay[link] * links[ONLINE, link]
+            links[ONLINE, bias] += centre * change

@@ -1,0 +1,159 @@
+"""The ordinary layers of the network, which learn whatever the advice doesn't say.
+
+Weights are rows of one pack each. A layer has a panel of rows for every 16 of its units: a row for
+each source, then one of biases. Activations are one row for each sample, with the features first
+and each layer's units after them, every part padded to whole packs.
+"""
+
+from typing import NamedTuple
+
+from ratle.kernels.jit import Integers, Singles, inline, kernel
+from ratle.kernels.simd import WIDTH, Pack, above, at_least, at_most, load, store, total, zero
+
+#: A layer's activation. RECTIFIED is ReLU, rescaled so that the layer's mean square is 1.
+LINEAR, SIGMOID, RECTIFIED = range(3)
+#: The columns of the layer table.
+SOURCE, SOURCES, UNIT, UNITS, PANEL, ACTIVATION = range(6)
+
+
+class Layers(NamedTuple):
+    """The layers' shape, and their working space for a batch."""
+
+    table: Integers  # [layer, column]
+    values: Singles  # [sample, feature or unit]
+    errors: Singles  # the loss's slope for each of `values`
+    scales: Singles  # [sample, layer]: the factor that RECTIFIED applied
+    turned: Singles  # one panel of transposed weights
+
+
+@inline
+def sigmoid(x: Pack) -> Pack:
+    """The logistic function, with exp(x) as a Taylor series of x/64, squared six times."""
+    y = at_most(at_least(x, -40.0), 40.0) * (-1 / 64)
+    e = 1 / 120 + y * (1 / 720 + y * (1 / 5040))
+    e = 1.0 + y * (1.0 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * e))))
+    for _ in range(6):
+        e = e * e
+    return 1.0 / (1.0 + e)
+
+
+@kernel
+def _accumulate(c: Singles, a: Singles, b: Singles) -> None:
+    """c += a @ b, where b and c are one pack wide. Eight rows at a time keep the sums in registers."""
+    rows, depth = a.shape
+    for i in range(0, rows - 7, 8):
+        c0, c1, c2, c3 = load(c, i, 0), load(c, i + 1, 0), load(c, i + 2, 0), load(c, i + 3, 0)
+        c4, c5, c6, c7 = load(c, i + 4, 0), load(c, i + 5, 0), load(c, i + 6, 0), load(c, i + 7, 0)
+        a0, a1, a2, a3, a4, a5, a6, a7 = (
+            a[i],
+            a[i + 1],
+            a[i + 2],
+            a[i + 3],
+            a[i + 4],
+            a[i + 5],
+            a[i + 6],
+            a[i + 7],
+        )
+        for k in range(depth):
+            p = load(b, k, 0)
+            c0, c1, c2, c3 = c0 + a0[k] * p, c1 + a1[k] * p, c2 + a2[k] * p, c3 + a3[k] * p
+            c4, c5, c6, c7 = c4 + a4[k] * p, c5 + a5[k] * p, c6 + a6[k] * p, c7 + a7[k] * p
+        for j, done in enumerate((c0, c1, c2, c3, c4, c5, c6, c7)):
+            store(c, i + j, 0, done)
+    for i in range(rows - rows % 8, rows):
+        c0, row = load(c, i, 0), a[i]
+        for k in range(depth):
+            c0 = c0 + row[k] * load(b, k, 0)
+        store(c, i, 0, c0)
+
+
+@kernel
+def forward(layers: Layers, weights: Singles, count: int) -> None:
+    """Compute every layer from the features, for the first `count` samples."""
+    values = layers.values
+    for index in range(len(layers.table)):
+        layer = layers.table[index]
+        sources = values[:count, layer[SOURCE] : layer[SOURCE] + layer[SOURCES]]
+        panel = layer[PANEL]
+        for column in range(layer[UNIT], layer[UNIT] + layer[UNITS], WIDTH):
+            biases = load(weights, panel + layer[SOURCES], 0)
+            for sample in range(count):
+                store(values, sample, column, biases)
+            _accumulate(values[:count, column:], sources, weights[panel:, 0:])
+            panel += layer[SOURCES] + 1
+        _activate(layers, index, count)
+
+
+@inline
+def _activate(layers: Layers, index: int, count: int) -> None:
+    values, layer = layers.values, layers.table[index]
+    first, last, activation = layer[UNIT], layer[UNIT] + layer[UNITS], layer[ACTIVATION]
+    for sample in range(count):
+        if activation == SIGMOID:
+            for column in range(first, last, WIDTH):
+                store(values, sample, column, sigmoid(load(values, sample, column)))
+        elif activation == RECTIFIED:
+            squares = zero(values)
+            for column in range(first, last, WIDTH):
+                value = at_least(load(values, sample, column), 0.0)
+                squares = squares + value * value
+            scale = 1 / (total(squares) / (last - first) + 1e-3) ** 0.5
+            layers.scales[sample, index] = scale
+            for column in range(first, last, WIDTH):
+                store(values, sample, column, at_least(load(values, sample, column), 0.0) * scale)
+
+
+@kernel
+def backward(layers: Layers, weights: Singles, into: Singles, count: int) -> None:
+    """From the last layer's errors, add each weight's gradient to `into`, which may be `weights`."""
+    for index in range(len(layers.table) - 1, -1, -1):
+        layer = layers.table[index]
+        if index > 0:
+            _blame_sources(layers, index, weights, count)
+            _through_activation(layers, index - 1, count)
+        sources = layers.values[:count, layer[SOURCE] : layer[SOURCE] + layer[SOURCES]]
+        panel = layer[PANEL]
+        for column in range(layer[UNIT], layer[UNIT] + layer[UNITS], WIDTH):
+            _accumulate(into[panel:, 0:], sources.T, layers.errors[:count, column:])
+            panel += layer[SOURCES]
+            biases = load(into, panel, 0)
+            for sample in range(count):
+                biases = biases + load(layers.errors, sample, column)
+            store(into, panel, 0, biases)
+            panel += 1
+
+
+@inline
+def _blame_sources(layers: Layers, index: int, weights: Singles, count: int) -> None:
+    layer, errors, turned = layers.table[index], layers.errors, layers.turned
+    first, units, sources = layer[SOURCE], layer[UNITS], layer[SOURCES]
+    own = errors[:count, layer[UNIT] : layer[UNIT] + units]
+    for source in range(0, sources, WIDTH):
+        for unit in range(units):
+            store(turned, unit, 0, zero(turned))
+            column = weights[layer[PANEL] + unit // WIDTH * (sources + 1) + source :, unit % WIDTH]
+            for lane in range(min(WIDTH, sources - source)):
+                turned[unit, lane] = column[lane]
+        for sample in range(count):
+            store(errors, sample, first + source, zero(errors))
+        _accumulate(errors[:count, first + source :], own, turned[0:, 0:])
+
+
+@inline
+def _through_activation(layers: Layers, index: int, count: int) -> None:
+    values, errors, layer = layers.values, layers.errors, layers.table[index]
+    first, last, activation = layer[UNIT], layer[UNIT] + layer[UNITS], layer[ACTIVATION]
+    for sample in range(count):
+        if activation == SIGMOID:
+            for column in range(first, last, WIDTH):
+                value = load(values, sample, column)
+                store(errors, sample, column, load(errors, sample, column) * value * (1.0 - value))
+        elif activation == RECTIFIED:
+            along = zero(values)
+            for column in range(first, last, WIDTH):
+                along = along + load(errors, sample, column) * load(values, sample, column)
+            shared, scale = total(along) / (last - first), layers.scales[sample, index]
+            for column in range(first, last, WIDTH):
+                value = load(values, sample, column)
+                error = (load(errors, sample, column) - value * shared) * scale
+                store(errors, sample, column, error * above(value, 0.0))

@@ -1,0 +1,113 @@
+"""The one evaluation routine, and its gradient.
+
+Q(action) = the layers' output for the action + their shared output + gain * the advice's total.
+"""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from ratle.kernels import dense, units
+from ratle.kernels.dense import UNIT, UNITS, Layers
+from ratle.kernels.jit import Doubles, Integers, Singles, inline, kernel
+from ratle.kernels.simd import load, store
+from ratle.kernels.units import Cells, Wiring
+
+#: The copy of the weights that predicts and is evaluated. A learner may keep others.
+POLICY = 0
+
+
+class Net(NamedTuple):
+    """A network, with every copy of its weights."""
+
+    wiring: Wiring
+    links: Doubles  # [copy, link], in the IR's units
+    dense: Singles  # [copy, row, lane]
+    standard: Singles  # [copy, (offset, factor), slot]: how a slot becomes a feature
+    classes: Integers  # [discrete slot, (slot, first value, values, first feature)], for one-hot features
+    gain: float
+
+
+class Batch(NamedTuple):
+    """Samples to evaluate, their results, and working space."""
+
+    slots: NDArray[Any]  # in: [sample, slot]
+    state: NDArray[Any]  # in: [sample, the last action plus 1, then each remembered value]
+    q: Doubles  # out: [sample, action]
+    layers: Layers
+    cells: Cells
+
+
+@inline
+def action_cell(net: Net, batch: Batch) -> int:
+    """The cell of the first action's total. Those of the masks and of the reward follow."""
+    return int(batch.cells.values.shape[1] - 2 * net.wiring.actions - 1)
+
+
+@kernel
+def evaluate(net: Net, copy: int, batch: Batch, count: int) -> None:
+    """Compute the units and Q values of the first `count` samples, with one copy of the weights."""
+    units.present(net.wiring, batch.cells, batch.slots, batch.state, count)
+    units.forward(net.wiring, batch.cells, net.links[copy], count)
+    cells, first, actions = batch.cells.values, action_cell(net, batch), net.wiring.actions
+    lanes = cells.shape[2]
+    for pack in range((count + lanes - 1) // lanes):
+        for lane in range(min(lanes, count - pack * lanes)):
+            for action in range(actions):
+                batch.q[pack * lanes + lane, action] = net.gain * cells[pack, first + action, lane]
+    if len(batch.layers.table):
+        _encode(net.standard[copy], net.classes, batch.slots, batch.layers.values, count)
+        dense.forward(batch.layers, net.dense[copy], count)
+        last = batch.layers.table[-1]
+        for sample in range(count):
+            outputs = batch.layers.values[sample, last[UNIT] :]
+            shared = outputs[actions] if last[UNITS] > actions else 0.0
+            for action in range(actions):
+                batch.q[sample, action] += outputs[action] + shared
+
+
+@inline
+def _encode(standard: Singles, classes: Integers, slots: NDArray[Any], features: Singles, count: int) -> None:
+    for sample in range(count):
+        for slot in range(slots.shape[1]):
+            features[sample, slot] = (slots[sample, slot] - standard[0, slot]) * standard[1, slot]
+        for at in range(len(classes)):
+            index = slots[sample, classes[at, 0]] - classes[at, 1]
+            hot = features[sample, classes[at, 3] :]
+            for value in range(classes[at, 2]):
+                hot[value] = index == value
+
+
+@kernel
+def backpropagate(net: Net, copy: int, into: int, batch: Batch, count: int) -> None:
+    """Add the gradient of Σ batch.q * Q to copy `into`, for samples that `copy` has just evaluated.
+
+    So the caller overwrites `batch.q` with the loss's slopes; or, for plain gradient descent, with
+    the slopes times minus the rate, and `into` equal to `copy`.
+    """
+    errors, first, actions = batch.cells.errors, action_cell(net, batch), net.wiring.actions
+    lanes, last = errors.shape[2], batch.layers.table[-1]
+    for pack in range(count // lanes):
+        for lane in range(lanes):
+            slopes = batch.q[pack * lanes + lane]
+            outputs, shared = batch.layers.errors[pack * lanes + lane, last[UNIT] :], 0.0
+            for action in range(actions):
+                errors[pack, first + action, lane] = net.gain * slopes[action]
+                outputs[action] = slopes[action]
+                shared += slopes[action]
+            if last[UNITS] > actions:
+                outputs[actions] = shared
+    units.backward(net.wiring, batch.cells, net.links[copy], net.links[into], count)
+    dense.backward(batch.layers, net.dense[copy], net.dense[into], count)
+
+
+@kernel
+def duplicate(net: Net, source: int, target: int) -> None:
+    """Overwrite one copy of the weights with another."""
+    for link in range(net.links.shape[1]):
+        net.links[target, link] = net.links[source, link]
+    for row in range(net.dense.shape[1]):
+        store(net.dense[target], row, 0, load(net.dense[source], row, 0))
+    for slot in range(net.standard.shape[2]):
+        net.standard[target, 0, slot] = net.standard[source, 0, slot]
+        net.standard[target, 1, slot] = net.standard[source, 1, slot]

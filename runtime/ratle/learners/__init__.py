@@ -1,0 +1,19 @@
+"""The learners, by the names that `--learner` takes."""
+
+import importlib
+
+from ratle.errors import SettingError
+from ratle.learners.base import Learner
+
+LEARNERS = {
+    "replay": "ratle.learners.replay:ReplayLearner",
+    "advice-only": "ratle.learners.advice_only:AdviceOnly",
+}
+
+
+def learner_class(name: str) -> type[Learner]:
+    if name not in LEARNERS:
+        raise SettingError(f"there is no learner called `{name}`; choose one of {', '.join(LEARNERS)}")
+    module, attribute = LEARNERS[name].split(":")
+    found: type[Learner] = getattr(importlib.import_module(module), attribute)
+    return found

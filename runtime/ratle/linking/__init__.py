@@ -1,0 +1,1 @@
+"""The linker: it joins a delta to the advice that an agent already has."""

@@ -1,0 +1,147 @@
+"""The Q-network: dense layers, and the units and links of all the advice given so far."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratle.errors import TaskError
+from ratle.kernels import dense
+from ratle.kernels.acting import View
+from ratle.kernels.chance import stream
+from ratle.kernels.dense import Layers
+from ratle.kernels.jit import Doubles, Singles, bind
+from ratle.kernels.network import POLICY, Batch, Net, evaluate
+from ratle.kernels.simd import WIDTH, aligned
+from ratle.kernels.units import Cells
+from ratle.layout import lay_out, layer_table, padded
+from ratle.linking.linker import Linked
+from ratle.spaces import Slots
+from ratle_ir import IR_VERSION, Delta
+
+#: The most features, counting one for each value of a discrete slot, that dense layers will take.
+MOST_FEATURES = 200_000
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What a learner wants of its network."""
+
+    hidden: tuple[int, ...] | None = None  # the hidden layers' sizes; None for no dense layers at all
+    activation: int = dense.SIGMOID
+    shared_output: bool = False  # one more output, added to every action's: a dueling head
+    copies: int = 1  # copies of the weights, which all receive new advice
+    spares: int = 0  # further arrays of the same shape, which start at zero: gradients, moments
+    gain: float = 1.0  # the factor from the IR's links to Q values
+    extra_links: int = 0  # the most near-zero links into, and out of, a unit
+
+
+class Network:
+    """Owns the arrays of a `Net`. Dense weights start at zero, for the learner to fill."""
+
+    def __init__(self, slots: Slots, actions: int, blueprint: Blueprint) -> None:
+        self.slots, self.actions, self.blueprint = slots, actions, blueprint
+        self.advice = Delta(ir_version=IR_VERSION)
+        self.layout = lay_out(self.advice, actions)
+        counts = np.where(slots.discrete, slots.high - slots.low + 1, 0).astype(np.int64)
+        sizes = () if blueprint.hidden is None else (*blueprint.hidden, actions + blueprint.shared_output)
+        self.features = slots.size + int(counts.sum()) if sizes else 0
+        if self.features > MOST_FEATURES:
+            raise TaskError(
+                f"the observation makes {self.features:,} features, and the limit is {MOST_FEATURES:,}. "
+                "Shrink it, or split a large Discrete into a MultiDiscrete, with a wrapper"
+            )
+        self.table, rows = layer_table(self.features, sizes, blueprint.activation)
+        classes = np.stack(
+            [np.arange(slots.size), slots.low, counts, slots.size + np.cumsum(counts) - counts], 1
+        )
+        depth = blueprint.copies + blueprint.spares
+        standard = np.zeros((depth, 2, slots.size), np.float32)
+        standard[:, 1] = ~slots.discrete
+        self.net = Net(
+            wiring=self.layout.wiring,
+            links=np.zeros((depth, len(self.layout.given))),
+            dense=aligned(depth, rows, WIDTH),
+            standard=standard,
+            classes=classes[slots.discrete].astype(np.int64),
+            gain=float(blueprint.gain),
+        )
+
+    def relink(self, linked: Linked) -> NDArray[np.bool_]:
+        """Take on joined advice. What stays keeps its weights. Returns which links are new."""
+        old, layout = self.layout, lay_out(linked.advice, self.actions)
+        biases = {unit.id: at for unit, at in zip(self.advice.units, old.bias_at, strict=True)}
+        origins = np.full(len(layout.given), -1)
+        origins[layout.bias_at] = [biases.get(unit.id, -1) for unit in linked.advice.units]
+        origins[layout.link_at] = np.append(old.link_at, -1)[list(linked.origins)]
+        new: NDArray[np.bool_] = origins < 0
+        links = np.ascontiguousarray(np.where(new, 0.0, self.net.links[:, origins]))
+        links[: self.blueprint.copies, new] = layout.given[new]
+        self.advice, self.layout = linked.advice, layout
+        self.net = self.net._replace(wiring=layout.wiring, links=links)
+        return new
+
+    def set_layer(self, index: int, weights: NDArray[Any]) -> None:
+        """Give every copy of a dense layer these weights: a row for each source, then the biases."""
+        _, sources, _, size, panel, _ = self.table[index]
+        wide = np.pad(weights, ((0, 0), (0, padded(size) - size)))
+        rows = wide.reshape(sources + 1, -1, WIDTH).swapaxes(0, 1).reshape(-1, WIDTH)
+        self.net.dense[: self.blueprint.copies, panel : panel + len(rows)] = rows
+
+    def layer(self, index: int, copy: int = POLICY) -> Singles:
+        """A dense layer's weights, in the shape that `set_layer` takes."""
+        _, sources, _, size, panel, _ = self.table[index]
+        rows = self.net.dense[copy, panel : panel + (sources + 1) * padded(size) // WIDTH]
+        return rows.reshape(-1, sources + 1, WIDTH).swapaxes(0, 1).reshape(sources + 1, -1)[:, :size]
+
+    def trained(self, copy: int = POLICY) -> Delta:
+        """The advice, with its weights as they now are."""
+        weights = self.net.links[copy]
+        units = zip(self.advice.units, weights[self.layout.bias_at].tolist(), strict=True)
+        links = zip(self.advice.links, weights[self.layout.link_at].tolist(), strict=True)
+        return self.advice.model_copy(
+            update={
+                "units": tuple(replace(unit, bias=bias) for unit, bias in units),
+                "links": tuple(replace(link, weight=weight) for link, weight in links),
+                "forgets": (),
+            }
+        )
+
+    def batch(self, size: int, *, packed: bool = False) -> Batch:
+        """Room to evaluate samples, until the next `relink`: exactly, or `packed` in 16s of float32."""
+        number, lanes = (np.float32, WIDTH) if packed else (np.float64, 1)
+        values, sums, errors = (
+            aligned(size // lanes, self.layout.size, lanes, dtype=number) for _ in range(3)
+        )
+        values[:, 0] = 1
+        width = sum(map(padded, [self.features, *self.table[:, dense.UNITS]]))
+        return Batch(
+            slots=aligned(size, self.slots.size, dtype=number),
+            state=np.zeros((size, 1 + len(self.layout.states)), number),
+            q=np.zeros((size, self.actions)),
+            layers=Layers(
+                table=self.table,
+                values=aligned(size, width),
+                errors=aligned(size, width),
+                scales=aligned(size, len(self.table)),
+                turned=aligned(self.table[:, dense.UNITS].max(initial=0), WIDTH),
+            ),
+            cells=Cells(values, sums, errors, np.zeros(len(self.net.wiring.program))),
+        )
+
+    def view(self, players: int, seed: int = 0) -> View:
+        """Room for some players to see and act, until the next `relink`."""
+        allowed = np.ones((players, self.actions), bool)
+        actions = np.zeros(players, np.int64)
+        return View(
+            self.batch(players), allowed, allowed.copy(), actions, np.zeros(self.actions), stream(seed)
+        )
+
+    def evaluate(self, slots: Doubles, state: Doubles | None = None, copy: int = POLICY) -> Batch:
+        """Evaluate rows of slots. A cell's values are `batch.cells.values[:, layout.cells[reference], 0]`."""
+        batch = self.batch(len(slots))
+        batch.slots[...] = slots
+        batch.state[...] = 0 if state is None else state
+        bind(evaluate, self.net, copy, batch, len(slots))(self.net, copy, batch, len(slots))
+        return batch
