@@ -7,6 +7,7 @@ from ratle.learners.base import Learner
 
 LEARNERS = {
     "replay": "ratle.learners.replay:ReplayLearner",
+    "thesis": "ratle.learners.thesis:ThesisLearner",
     "advice-only": "ratle.learners.advice_only:AdviceOnly",
 }
 
