@@ -15,6 +15,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import overload
 from numpy.typing import NDArray
 
@@ -27,9 +29,34 @@ Flags = NDArray[np.bool_]
 #: An array of one record, whose fields are a kernel's scalars. Read it as `record[0].field`.
 Record = NDArray[Any]
 
+
+class _Part(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever linked into a caller, which optimizes and assembles the whole once.
+
+    Left alone, numba does both again at each level of nesting, and compiling takes three times as long.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PartCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), function.__name__)
+        self.state.flags.no_compile = True
+        result = super().compile_extra(function)
+        # numba files a function under its entry point, which must be some built-in of its own.
+        result = result._replace(entry_point=object().__sizeof__)
+        self.state.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
+        return result
+
+
 # NaN and infinity keep their meaning, so that a diverged network can be told from a healthy one.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
-_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _PartCompiler}
 _COMPILERS: list[Any] = []  # numba frees machine code with the dispatcher that made it
 
 
@@ -100,7 +127,7 @@ def generic(declaration: F) -> "functools._SingleDispatchCallable[Any]":
     """
     dispatch = functools.singledispatch(declaration)
 
-    @overload(dispatch, jit_options={**_OPTIONS, "forceinline": True})  # type: ignore[untyped-decorator]
+    @overload(dispatch, jit_options={**_INNER, "forceinline": True})  # type: ignore[untyped-decorator]
     def _choose(*args: Any) -> Any:
         chosen = dispatch.dispatch(args[0].instance_class)
 

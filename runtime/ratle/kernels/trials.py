@@ -68,7 +68,7 @@ def settle(table: Record, net: Net, knobs: Record, score: float, length: int, ep
     now.new_squares += score * score
     lead = _lead(table)
     longest = min(knob.trial + episodes * knob.trial_growth, 100)
-    if now.new >= longest and lead > knob.benefit or lead > knob.promote * (1 + knob.early / now.new):
+    if (now.new >= longest and lead > knob.benefit) or lead > knob.promote * (1 + knob.early / now.new):
         duplicate(net, CHALLENGER, POLICY)
         now.held, now.held_sum, now.held_squares = now.new, now.new_sum, now.new_squares
         now.rejected = 0
