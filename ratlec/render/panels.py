@@ -1,0 +1,86 @@
+"""Which links go in which rule's panel, and the unconnected parts that a panel falls into."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ratle_ir import Delta, Link
+
+#: How far an added link must be able to move its target's total before it is drawn.
+MATTERS_TO_UNIT = 0.5
+MATTERS_TO_OUTPUT = 0.2
+
+
+def unit_of(end: str) -> str | None:
+    """`unit:ID` for a unit or for its value one step ago; None for any other end of a link."""
+    kind, _, name = end.partition(":")
+    return f"unit:{name}" if kind in ("unit", "previous") else None
+
+
+class Network:
+    """A delta, indexed for drawing. Links are known by their positions in `delta.links`."""
+
+    def __init__(self, delta: Delta) -> None:
+        self.delta = delta
+        self.units = {unit.id: at for at, unit in enumerate(delta.units)}
+        self.inputs = {entry.name: at for at, entry in enumerate(delta.inputs)}
+        self.actions = {action.name: at for at, action in enumerate(delta.actions)}
+        self.terms = {term.unit: term.name for term in delta.terms}
+        self._rules = {rule.id: at for at, rule in enumerate(delta.rules)}
+
+    def reach(self, link: Link) -> float:
+        """How far the link moves its target's total as its source crosses its usual range."""
+        kind, _, name = link.source.partition(":")
+        if kind != "input":
+            return abs(link.weight)
+        entry = self.delta.inputs[self.inputs[name]]
+        return abs(link.weight) * (entry.high - entry.low)
+
+    def matters(self, link: Link) -> bool:
+        return self.reach(link) >= (MATTERS_TO_UNIT if unit_of(link.target) else MATTERS_TO_OUTPUT)
+
+    def panels(self) -> dict[int | None, list[int]]:
+        """The links of each rule, by its position; under None, those of no rule."""
+        panels: dict[int | None, list[int]] = defaultdict(list)
+        homes: dict[str, set[int | None]] = defaultdict(set)
+        links = list(enumerate(self.delta.links))
+        for at, link in links:
+            if not link.added:
+                for rule in self._owners(link.rules):
+                    panels[rule].append(at)
+                    homes[link.target].add(rule)
+        for at, link in links:
+            if link.added and self.matters(link):
+                unit = unit_of(link.target) or unit_of(link.source) or ""
+                for rule in homes.get(unit) or {None}:
+                    panels[rule].append(at)
+        return panels
+
+    def _owners(self, rules: Iterable[str]) -> set[int | None]:
+        owners: set[int | None] = {self._rules[rule] for rule in rules if rule in self._rules}
+        return owners or {None}
+
+    def parts(self, panel: list[int]) -> list[list[int]]:
+        """Groups of links that share no unit. Inputs and actions are drawn again in each."""
+        ends = {at: self._units_at(at) for at in panel}
+        touching: dict[str, list[int]] = defaultdict(list)
+        for at, units in ends.items():
+            for unit in units:
+                touching[unit].append(at)
+        parts, placed = [], set()
+        for first in panel:
+            if first in placed:
+                continue
+            part = [first]
+            placed.add(first)
+            for at in part:
+                for unit in ends[at]:
+                    found = [other for other in touching.pop(unit, ()) if other not in placed]
+                    placed.update(found)
+                    part += found
+            parts.append(sorted(part))
+        return parts
+
+    def _units_at(self, at: int) -> set[str]:
+        """What ties a link to others: its units, or its target if it has none."""
+        link = self.delta.links[at]
+        return {unit for end in (link.source, link.target) if (unit := unit_of(end))} or {link.target}
