@@ -37,9 +37,37 @@ def sigmoid(x: Pack) -> Pack:
     return 1.0 / (1.0 + e)
 
 
-@kernel
+@inline
 def _accumulate(c: Singles, a: Singles, b: Singles) -> None:
-    """c += a @ b, where b and c are one pack wide. Eight rows at a time keep the sums in registers."""
+    """c += a @ b, where b and c are one pack wide. Each shape has the order that keeps the processor busy."""
+    rows, depth = a.shape
+    if depth == 1:
+        p = load(b, 0, 0)
+        for i in range(rows):
+            store(c, i, 0, load(c, i, 0) + a[i, 0] * p)
+        return
+    if rows >= 8:
+        _accumulate_eights(c, a, b)
+    for i in range(rows - rows % 8, rows):
+        store(c, i, 0, load(c, i, 0) + _combination(a[i], b))
+
+
+@inline
+def _combination(row: Singles, b: Singles) -> Pack:
+    """row @ b, as four sums, since each addition must wait for the last one to its own sum."""
+    s0 = s1 = s2 = s3 = zero(b)
+    for four in range(len(row) >> 2):
+        k = 4 * four
+        s0, s1 = s0 + row[k] * load(b, k, 0), s1 + row[k + 1] * load(b, k + 1, 0)
+        s2, s3 = s2 + row[k + 2] * load(b, k + 2, 0), s3 + row[k + 3] * load(b, k + 3, 0)
+    for k in range(len(row) & ~3, len(row)):
+        s0 = s0 + row[k] * load(b, k, 0)
+    return s0 + s1 + (s2 + s3)
+
+
+@kernel
+def _accumulate_eights(c: Singles, a: Singles, b: Singles) -> None:
+    """Eight rows at a time keep the sums in registers."""
     rows, depth = a.shape
     for i in range(0, rows - 7, 8):
         c0, c1, c2, c3 = load(c, i, 0), load(c, i + 1, 0), load(c, i + 2, 0), load(c, i + 3, 0)
@@ -60,11 +88,6 @@ def _accumulate(c: Singles, a: Singles, b: Singles) -> None:
             c4, c5, c6, c7 = c4 + a4[k] * p, c5 + a5[k] * p, c6 + a6[k] * p, c7 + a7[k] * p
         for j, done in enumerate((c0, c1, c2, c3, c4, c5, c6, c7)):
             store(c, i + j, 0, done)
-    for i in range(rows - rows % 8, rows):
-        c0, row = load(c, i, 0), a[i]
-        for k in range(depth):
-            c0 = c0 + row[k] * load(b, k, 0)
-        store(c, i, 0, c0)
 
 
 @kernel

@@ -44,11 +44,18 @@ def action_cell(net: Net, batch: Batch) -> int:
     return int(batch.cells.values.shape[1] - 2 * net.wiring.actions - 1)
 
 
+@inline
+def has_advice(net: Net) -> bool:
+    """Whether there is any unit or link, besides the biases of the totals, which stay at 0."""
+    return len(net.wiring.sources) > 2 * net.wiring.actions + 1
+
+
 @kernel
 def evaluate(net: Net, copy: int, batch: Batch, count: int) -> None:
     """Compute the units and Q values of the first `count` samples, with one copy of the weights."""
-    units.present(net.wiring, batch.cells, batch.slots, batch.state, count)
-    units.forward(net.wiring, batch.cells, net.links[copy], count)
+    if has_advice(net):
+        units.present(net.wiring, batch.cells, batch.slots, batch.state, count)
+        units.forward(net.wiring, batch.cells, net.links[copy], count)
     cells, first, actions = batch.cells.values, action_cell(net, batch), net.wiring.actions
     lanes = cells.shape[2]
     for pack in range((count + lanes - 1) // lanes):
@@ -97,7 +104,8 @@ def backpropagate(net: Net, copy: int, into: int, batch: Batch, count: int) -> N
                 shared += slopes[action]
             if last[UNITS] > actions:
                 outputs[actions] = shared
-    units.backward(net.wiring, batch.cells, net.links[copy], net.links[into], count)
+    if has_advice(net):
+        units.backward(net.wiring, batch.cells, net.links[copy], net.links[into], count)
     dense.backward(batch.layers, net.dense[copy], net.dense[into], count)
 
 

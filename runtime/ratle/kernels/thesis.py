@@ -6,13 +6,13 @@ The network's totals are squashed into Q values in (-1, 1), so advice adds to a 
 import math
 from typing import NamedTuple
 
-from ratle.kernels.acting import FINE, bonus, choose, commit, perceive
+from ratle.kernels.acting import FINE, View, bonus, choose, commit, perceive
 from ratle.kernels.chance import Stream, below
 from ratle.kernels.dense import PANEL, SOURCES
 from ratle.kernels.jit import Integers, Record, inline, kernel
 from ratle.kernels.memory import CUT, TERMINAL, Memory, _best, fetch, oldest, remember
 from ratle.kernels.network import POLICY, Batch, Net, backpropagate, evaluate
-from ratle.kernels.simd import WIDTH
+from ratle.kernels.simd import WIDTH, load, store
 from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, Scene, step
 
 #: What is trained on after a step: that step, or the saved ones of the thesis's Table 28.
@@ -22,9 +22,10 @@ DORMANT = -40.0
 
 
 class Thesis(NamedTuple):
-    memory: Memory
-    batch: Batch  # a step's row, and the row after it
-    saved: Integers  # [stretch, (first row, end row)]: a ring of the stretches that replay trains on
+    batch: Batch  # online, the network as it was when each player last chose; in replay, a row and the next
+    taken: Integers  # [sample]: its action
+    memory: Memory  # only replay uses this and the next two
+    saved: Integers  # [stretch, (first row, end row)]: a ring of the steps or sequences to train on
     order: Integers  # working space: [stretch]
     method: int
     knobs: Record  # the settings
@@ -37,25 +38,30 @@ def squash(total: float) -> float:
     return 2 / (1 + math.exp(min(-total, 700.0))) - 1
 
 
-@kernel
+@inline
 def _step(learner: Thesis, net: Net, scene: Scene, reward: float, event: int) -> int:
-    view, memory, now = scene.sight, learner.memory, learner.tally[0]
-    players = len(view.actions)
+    view, clock = scene.sight, scene.clock[0]
     if event == STARTED:
-        now.start = memory.marks[0].written
-        _wake_extra_units(learner, net, scene.clock[0].episodes)
-    status = perceive(net, POLICY, view, players, event <= CONTINUED)
+        _wake_extra_units(learner, net, clock.episodes)
+    status = perceive(net, POLICY, view, len(view.actions), event <= CONTINUED)
     if status != FINE:
         return status
-    for player in range(players):
+    if event != STARTED:
+        _fit_rewards(learner, reward + bonus(view, 0), clock.steps)
+        if learner.method == ONLINE:
+            _learn_online(learner, net, view, reward, event)
+    for player in range(len(view.actions)):
         action = TERMINAL if event == TERMINATED else CUT
         if event <= CONTINUED:
             action = choose(net, view, player, learner.exploring)
-        remember(memory, view, player, action, reward, False)
+        if learner.method == ONLINE:
+            _retain(learner, view, player, action)
+        else:
+            remember(learner.memory, view, player, action, reward, False)
         if event <= CONTINUED:
             commit(net, view, player, action)
-    if event != STARTED:
-        _learn(learner, net, scene, reward + bonus(view, 0))
+    if learner.method != ONLINE and _save_stretch(learner, reward + bonus(view, 0), event):
+        _replay(learner, net, view.random)
     return FINE
 
 
@@ -72,33 +78,63 @@ def _wake_extra_units(learner: Thesis, net: Net, episodes: int) -> None:
 
 
 @inline
-def _learn(learner: Thesis, net: Net, scene: Scene, reward: float) -> None:
-    now, knob, view = learner.tally[0], learner.knobs[0], scene.sight
-    # Rewards are shrunk only where the usual one, received for ever, would not fit in (-1, 1).
+def _fit_rewards(learner: Thesis, reward: float, steps: int) -> None:
+    """Rewards are shrunk only where the usual one, received for ever, would not fit in (-1, 1)."""
+    now = learner.tally[0]
     now.rewards += reward
-    usual = abs(now.rewards) / (scene.clock[0].steps + 100)
-    now.unit = 1 / max(1.0, usual / max(1 - knob.discount, 0.01))
-    end = learner.memory.marks[0].written - len(view.actions)
-    if learner.method == ONLINE:
-        for player in range(len(view.actions)):
-            row = (now.start + player) % len(learner.memory.facts)
-            fetch(learner.memory, row, learner.batch, 0)
-            evaluate(net, POLICY, learner.batch, 1)
-            _correct(learner, net, row, _best(view.batch.q[player], view.legal[player]))
-    elif learner.method == ACTIONS or reward != 0:
+    room = (steps + 100) * max(1 - learner.knobs[0].discount, 0.01)
+    now.unit = 1.0 if abs(now.rewards) <= room else room / abs(now.rewards)
+
+
+@inline
+def _retain(learner: Thesis, view: View, player: int, action: int) -> None:
+    """Keep a player's choice and the activations behind it, until its outcome is known."""
+    held, seen = learner.batch, view.batch
+    learner.taken[player] = action
+    held.q[player, max(action, 0)] = seen.q[player, max(action, 0)]
+    for column in range(0, seen.layers.values.shape[1], WIDTH):
+        store(held.layers.values, player, column, load(seen.layers.values, player, column))
+    for cell in range(seen.cells.values.shape[1]):
+        held.cells.values[player, cell, 0] = seen.cells.values[player, cell, 0]
+
+
+@inline
+def _learn_online(learner: Thesis, net: Net, view: View, reward: float, event: int) -> None:
+    for player in range(len(view.actions)):
+        ahead = 0.0 if event == TERMINATED else _best(view.batch.q[player], view.legal[player])
+        _set_error(learner, player, reward + bonus(view, player), ahead)
+    backpropagate(net, POLICY, POLICY, learner.batch, len(view.actions))
+
+
+@inline
+def _set_error(learner: Thesis, sample: int, reward: float, ahead: float) -> None:
+    """Replace a sample's totals with their steps of descent, given the best total of the state after it."""
+    knob, totals, taken = learner.knobs[0], learner.batch.q[sample], learner.taken[sample]
+    target = min(max(reward * learner.tally[0].unit + knob.discount * squash(ahead), -1.0), 1.0)
+    value = squash(totals[taken])
+    for action in range(len(totals)):
+        totals[action] = 0.0
+    totals[taken] = knob.rate * (target - value) * (1 - value * value) / 2
+
+
+@inline
+def _save_stretch(learner: Thesis, reward: float, event: int) -> bool:
+    """Save the step just made, or the sequence that its reward ends. Returns whether there was one."""
+    now, marks = learner.tally[0], learner.memory.marks[0]
+    ended = event != STARTED and (learner.method == ACTIONS or reward != 0)
+    if ended:
         stretch = learner.saved[now.stretches % len(learner.saved)]
-        stretch[0], stretch[1] = now.start, end
+        stretch[0], stretch[1] = now.start, marks.written - marks.players
         now.stretches += 1
-        _replay(learner, net, view.random)
-    else:
-        return
-    now.start = end
+    if ended or event == STARTED:
+        now.start = marks.written - marks.players
+    return bool(ended)
 
 
 @kernel
 def _replay(learner: Thesis, net: Net, random: Stream) -> None:
     """Train on every saved stretch, in a random order, and on each from its last step to its first."""
-    memory, batch, order = learner.memory, learner.batch, learner.order
+    order = learner.order
     count = min(learner.tally[0].stretches, len(order))
     for stretch in range(count):
         other = below(random, stretch + 1)
@@ -106,24 +142,18 @@ def _replay(learner: Thesis, net: Net, random: Stream) -> None:
         order[other] = stretch
     for at in range(count):
         first, end = learner.saved[order[at], 0], learner.saved[order[at], 1]
-        for number in range(end - 1, max(first, oldest(memory)) - 1, -1):
-            row, after = number % len(memory.facts), (number + memory.marks[0].players) % len(memory.facts)
-            fetch(memory, row, batch, 0)
-            fetch(memory, after, batch, 1)
-            evaluate(net, POLICY, batch, 2)
-            _correct(learner, net, row, _best(batch.q[1], memory.legal[after]))
+        for number in range(end - 1, max(first, oldest(learner.memory)) - 1, -1):
+            _learn_again(learner, net, number)
 
 
 @inline
-def _correct(learner: Thesis, net: Net, row: int, next_total: float) -> None:
-    """Backpropagate the error of a row's action, whose row is the batch's first and has been evaluated."""
-    memory, knob, totals = learner.memory, learner.knobs[0], learner.batch.q[0]
-    taken, after = memory.facts[row].action, memory.facts[(row + memory.marks[0].players) % len(memory.facts)]
-    target = (after.reward + after.bonus) * learner.tally[0].unit
-    if after.action != TERMINAL:
-        target += knob.discount * squash(next_total)
-    value = squash(totals[taken])
-    for action in range(len(totals)):
-        totals[action] = 0.0
-    totals[taken] = knob.rate * (min(max(target, -1.0), 1.0) - value) * (1 - value * value) / 2
-    backpropagate(net, POLICY, POLICY, learner.batch, 1)
+def _learn_again(learner: Thesis, net: Net, number: int) -> None:
+    memory, batch = learner.memory, learner.batch
+    row, after = number % len(memory.facts), (number + memory.marks[0].players) % len(memory.facts)
+    fetch(memory, row, batch, 0)
+    fetch(memory, after, batch, 1)
+    evaluate(net, POLICY, batch, 2)
+    learner.taken[0], outcome = memory.facts[row].action, memory.facts[after]
+    ahead = 0.0 if outcome.action == TERMINAL else _best(batch.q[1], memory.legal[after])
+    _set_error(learner, 0, outcome.reward + outcome.bonus, ahead)
+    backpropagate(net, POLICY, POLICY, batch, 1)

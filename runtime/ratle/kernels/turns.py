@@ -38,7 +38,7 @@ def step(learner: Any, net: Net, scene: Scene, reward: float, event: int) -> int
     raise NotImplementedError
 
 
-@kernel
+@inline
 def turn(learner: Any, net: Net, scene: Scene, reward: float, event: int) -> int:
     """Hand the learner the observation in the scene, with the reward and event that came with it."""
     now, view = scene.clock[0], scene.sight

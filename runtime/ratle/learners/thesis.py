@@ -28,10 +28,15 @@ class ThesisSettings(Settings):
     initial_weight: float = Field(0.1, ge=0, description="weights start at random within this of zero")
     temperature: float = Field(0.3, ge=0, description="of Boltzmann choice among the totals, in training")
     test_temperature: float = Field(0.1, ge=0, description="the same in evaluation; 0 takes the best")
-    extra_links: int = Field(12, ge=0, description="the most near-zero links into and out of a unit of advice")
-    strawman: bool = Field(False, description="follow advice where it applies, unrefined, and learn elsewhere")
+    extra_links: int = Field(
+        12, ge=0, description="the most near-zero links into and out of a unit of advice"
+    )
+    strawman: bool = Field(
+        False, description="follow advice where it applies, unrefined, and learn elsewhere"
+    )
     replay: Literal["none", "actions", "sequences"] = Field(
-        "none", description="train on the last steps after each step, or on the last sequences after each reward"
+        "none",
+        description="train on the last steps after each step, or on the last sequences after each reward",
     )
     replay_size: int = Field(250, ge=1, le=10_000, description="how many steps or sequences replay saves")
     extra_hidden: int = Field(0, ge=0, le=4096, description="hidden units that join in mid-training")
@@ -66,7 +71,8 @@ class ThesisLearner(Learner):
                 facts=np.zeros(rows, FACTS),
                 marks=record(players=task.players, written=0, swept=0),
             ),
-            batch=self.network.batch(2),
+            batch=self.network.batch(max(2, task.players)),
+            taken=np.zeros(task.players, np.int64),
             saved=np.zeros((settings.replay_size, 2), np.int64),
             order=np.zeros(settings.replay_size, np.int64),
             method=method,
@@ -89,20 +95,30 @@ class ThesisLearner(Learner):
         self.network.net.standard[POLICY, 1] /= np.where((bounds > 0) & (bounds < 1e6), bounds, 1.0)
 
     def link(self, linked: Linked) -> None:
-        network, memory, states = self.network, self.state.memory, self.network.layout.states
+        """Steps already made keep their activations and state. New units played no part in them."""
+        network, memory, held, old = self.network, self.state.memory, self.state.batch, self.network.layout
         network.relink(linked)
         layout = network.layout
         layout.wiring.pace[:] /= (layout.span + np.abs(layout.centre)) ** 2
-        # A saved step keeps its plans and memory. Those of new advice had not begun then.
+        batch = network.batch(len(held.q))._replace(q=held.q, layers=held.layers)
+        for reference in layout.cells.keys() & old.cells.keys():
+            batch.cells.values[:, layout.cells[reference]] = held.cells.values[:, old.cells[reference]]
         state = np.zeros((len(memory.facts), 1 + len(layout.states)), np.float32)
         state[:, 0] = memory.state[:, 0]
         for at, unit in enumerate(layout.states, 1):
-            if unit in states:
-                state[:, at] = memory.state[:, 1 + states.index(unit)]
-        self.state = self.state._replace(memory=memory._replace(state=state), batch=network.batch(2))
+            if unit in old.states:
+                state[:, at] = memory.state[:, 1 + old.states.index(unit)]
+        self.state = self.state._replace(memory=memory._replace(state=state), batch=batch)
 
     def memory(self) -> dict[str, NDArray[Any]]:
-        return {"saved": self.state.saved, "tally": self.state.tally} | self.state.memory._asdict()
+        state, held = self.state, self.state.batch
+        retained = {
+            "taken": state.taken,
+            "q": held.q,
+            "hidden": held.layers.values,
+            "cells": held.cells.values,
+        }
+        return retained | {"saved": state.saved, "tally": state.tally} | state.memory._asdict()
 
     def in_reward_units(self, q: Doubles) -> Doubles:
         return np.tanh(q / 2) / float(self.state.tally[0].unit)

@@ -13,7 +13,6 @@ from ratle.kernels.jit import Doubles, Integers, inline
 from ratle.simulators.pengo_board import EMPTY, MARGIN, Board
 
 KINDS = ("Food", "Enemy", "Obstacle", "Wall", "Empty", "Occluded")
-OCCLUDED = KINDS.index("Occluded")
 #: Each ring's outer edge, in cells. A thing is in the ring that holds the centre of its cell.
 RING_EDGES = (1.5, 2.9, 4.3, 5.7)
 RINGS, WEDGES, ARCS = len(RING_EDGES), 8, 64
@@ -24,7 +23,7 @@ class Sensors(NamedTuple):
     offsets: Integers  # from the agent's place to each cell within reach, nearest first
     crossing: NDArray[np.uint64]  # the arcs that meet each of those cells
     ring_starts: NDArray[np.uint64]  # where each ring begins in those lists, and where the last one ends
-    arcs: NDArray[np.uint64]  # scratch: for each kind and ring, the arcs that count toward it
+    arcs: NDArray[np.uint64]  # scratch: for each kind and ring, a byte for each wedge that counts its arcs
 
 
 def new_sensors(board: Board) -> Sensors:
@@ -48,30 +47,30 @@ def new_sensors(board: Board) -> Sensors:
 @inline
 def scan(sensors: Sensors, board: Board, place: int, shares: Doubles) -> None:
     """Write the shares seen from a place: by kind, then ring, then wedge."""
-    _trace(sensors, board, place)
-    for word in range(len(KINDS) * RINGS):
-        sensors.arcs[word] = _count_by_byte(sensors.arcs[word])
+    ended = np.uint64(0)
+    for ring in range(RINGS):
+        ended = _trace(sensors, board, place, ring, ended)
     counts = sensors.arcs.view(np.uint8)
     for sector in range(SHARES):
         shares[sector] = counts[sector] * (WEDGES / ARCS)
 
 
 @inline
-def _trace(sensors: Sensors, board: Board, place: int) -> None:
-    arcs, none = sensors.arcs, np.uint64(0)
-    for word in range(len(KINDS) * RINGS):
-        arcs[word] = none
-    ended = none
-    for ring in range(RINGS):
-        arcs[OCCLUDED * RINGS + ring] = ended
-        if ended == ~none:
-            continue
+def _trace(sensors: Sensors, board: Board, place: int, ring: int, occluded: np.uint64) -> np.uint64:
+    """Count what the arcs meet in one ring. Returns those that have ended by its outer edge."""
+    going = ~occluded
+    odd = high = np.uint64(0)  # the arcs that end here on a kind whose first or second bit is set
+    if going:
         for cell in range(sensors.ring_starts[ring], sensors.ring_starts[ring + 1]):
-            kind = board.cells[np.uint64(place + sensors.offsets[cell])]
-            stopped = sensors.crossing[cell] * np.uint64(kind != EMPTY)
-            arcs[kind * RINGS + ring] |= stopped & ~ended
-            ended |= stopped
-        arcs[EMPTY * RINGS + ring] = ~ended
+            kind = np.uint64(board.cells[np.uint64(place + sensors.offsets[cell])])
+            met = going & sensors.crossing[cell]
+            odd |= met * (kind & np.uint64(1))
+            high |= met * np.uint64(kind & np.uint64(2) != 0)
+            going &= ~(sensors.crossing[cell] * np.uint64(kind != EMPTY))
+    food = ~(occluded | going | odd | high)
+    for index, arcs in enumerate((food, odd & ~high, high & ~odd, odd & high, going, occluded)):
+        sensors.arcs[index * RINGS + ring] = _count_by_byte(arcs)
+    return ~going
 
 
 @inline
