@@ -19,7 +19,7 @@ OPERATORS = {"+": 2, "-": 2, "*": 2, "/": 2, "DIV": 2, "MOD": 2, "ATAN2": 2, "SQ
 
 def fold(name: str) -> str:
     """The form in which names are compared: letter case and Unicode composition don't count."""
-    return unicodedata.normalize("NFKC", name).casefold()
+    return name.lower() if name.isascii() else unicodedata.normalize("NFKC", name).casefold()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,8 +31,8 @@ class Input:
 
     name: str
     index: int | None = None
-    low: float
-    high: float
+    low: float = -1.0
+    high: float = 1.0
     type: Literal["real", "integer", "boolean", "one_of"] = "real"
     values: tuple[str, ...] = ()
     formula: tuple[float | str, ...] = ()

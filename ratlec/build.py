@@ -1,0 +1,76 @@
+"""The back end, which every front end shares: from rules' bodies to a delta's units and links."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from ratle_ir import Delta, Input, RatleError, Rule, fold, verify
+from ratle_ir.verify_rules import verify_bodies
+from ratlec.digest import digest, hashed
+from ratlec.limits import MAX_COPIES
+from ratlec.lower.circuit import Gate
+from ratlec.lower.copies import find_copies
+from ratlec.lower.optimize import optimize as optimized
+from ratlec.lower.rules import lower
+from ratlec.lower.weights import Network
+from ratlec.printer import Printer
+
+
+def identify(rule: Rule) -> Rule:
+    """The rule with the digest, id and text that its body gives. An exact rule keeps its text."""
+    name = "" if rule.id.startswith("#") else rule.id
+    found = digest(rule.body, rule.strength, rule.exact)
+    text = rule.text if rule.exact else Printer().rule(name, rule.strength, rule.body)
+    return replace(rule, id=name or f"#{found}", digest=found, text=text)
+
+
+class Lowered:
+    """Identified rules as a circuit. `cycles` and `copies` say what keeps it from being a network."""
+
+    def __init__(self, rules: Sequence[Rule], inputs: Sequence[Input], earlier: Collection[str]) -> None:
+        self.cycles: list[list[str]] = []
+        self._rules = list(rules)
+        self._circuit = lower(rules, inputs, earlier)
+        self._gates = self._circuit.gates(self._note_cycle)
+        self.copies = find_copies(self._circuit, self._gates)
+
+    def _note_cycle(self, gates: list[Gate]) -> None:
+        if terms := [gate.label for gate in gates if gate.kind == "term"]:
+            self.cycles.append(terms)
+
+    def into(self, delta: Delta, optimize: bool) -> Delta:
+        """The delta with these rules and their network in place of its own."""
+        rules, circuit, gates = self._rules, self._circuit, self._gates
+        for index, copied in self.copies.digests.items():
+            rule, whole = rules[index], hashed(rules[index].digest + copied)
+            rules[index] = replace(rule, id=f"#{whole}" if rule.id.startswith("#") else rule.id, digest=whole)
+        if optimize:
+            circuit = optimized(circuit, gates)
+            gates = circuit.gates()
+        network = Network(circuit, gates, rules)
+        parts = {"rules": rules, "units": network.units, "links": network.links, "terms": network.terms}
+        return delta.model_copy(update={key: tuple(part) for key, part in parts.items()})
+
+
+def rebuild(delta: Delta, optimize: bool = True) -> Delta:
+    """Make digests, texts, units, links and terms anew from the rules' bodies, and keep the rest.
+
+    A rule whose id is empty or starts with `#` gets the id that its digest gives. Two such rules that
+    say the same become one.
+    """
+    verify_bodies(delta)
+    rules: dict[str | int, Rule] = {}
+    for at, rule in enumerate(map(identify, delta.rules)):
+        rules.setdefault(rule.id if rule.id.startswith("#") else at, rule)
+    earlier = {fold(link.source[5:]) for link in delta.links if link.source.startswith("term:")}
+    lowered = Lowered(list(rules.values()), delta.inputs, earlier)
+    if lowered.cycles:
+        raise RatleError(f"the term `{lowered.cycles[0][0]}` is inferred from itself")
+    if lowered.copies.earlier:
+        raise RatleError(
+            f"NEVER cannot read `{min(lowered.copies.earlier.values())}`, a term of earlier advice"
+        )
+    if lowered.copies.excess is not None:
+        raise RatleError(f"NEVER rules copy more than {MAX_COPIES:,} units from terms")
+    rebuilt = lowered.into(delta, optimize)
+    verify(rebuilt, bodies=False)
+    return rebuilt

@@ -1,0 +1,19 @@
+"""How large a program may be. Past any of these it is refused before the work is done."""
+
+#: Bytes of source text, over all the files of one program.
+MAX_BYTES = 4_000_000
+#: Levels of IF, FOREACH, USE, operators and descriptors inside one another.
+MAX_NESTING = 100
+#: Characters of source text once every FOREACH is written out.
+MAX_EXPANSION = 8_000_000
+#: Characters in a name, before and after splicing.
+MAX_NAME = 200
+#: Tests and inputs that one phrase may stand for, and that all phrases together may.
+MAX_PHRASE = 50_000
+MAX_PHRASES = 1_000_000
+#: Units that NEVER rules may copy from the definitions of terms, all together.
+MAX_COPIES = 1_000_000
+#: The magnitude of a number.
+MAX_NUMBER = 1e100
+#: Errors reported in one go.
+MAX_ERRORS = 50

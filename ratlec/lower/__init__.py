@@ -1,0 +1,1 @@
+"""From rules to gates, and from gates to weighted units and links."""

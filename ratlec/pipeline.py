@@ -1,0 +1,178 @@
+"""The compiler's stages in order, and the functions that run them."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from ratle_ir import IR_VERSION, Delta, Rule, fold, verify
+from ratlec import files
+from ratlec.build import Lowered, identify
+from ratlec.declarations import declarations_of
+from ratlec.diagnostics import CompileError, Diagnostic
+from ratlec.earlier import Earlier
+from ratlec.files import File
+from ratlec.report import Abandon, Fault, Report
+from ratlec.resolve import checks
+from ratlec.resolve.expand import Expander, Program, leaves
+from ratlec.resolve.statements import Advice, Draft, resolve
+from ratlec.resolve.vocabulary import Vocabulary, declare
+from ratlec.syntax import tree
+from ratlec.syntax.tokens import FUNCTIONS, KEYWORDS
+
+
+class Options(TypedDict, total=False):
+    """`use` are vocabularies to begin with: shipped names, or paths. `after` is the advice given earlier.
+
+    `confine` is a folder outside which `USE "file"` may not read.
+    """
+
+    use: Iterable[str | Path]
+    after: Iterable[Delta]
+    optimize: bool
+    confine: str | Path | None
+
+
+@dataclass
+class Compilation:
+    """What each stage made, as far as it got. `delta` is None if there is an error."""
+
+    delta: Delta | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    syntax: list[tree.Node] = field(default_factory=list, repr=False)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary, repr=False)
+    rule_names: list[str] = field(default_factory=list, repr=False)
+
+    def unwrap(self) -> Delta:
+        """The delta, or else raise CompileError."""
+        if self.delta is None:
+            raise CompileError(self.diagnostics)
+        return self.delta
+
+    def completions(self) -> dict[str, list[str]]:
+        """The words that an editor can offer, by kind. They are there even if the text has errors."""
+        words = self.vocabulary
+        return {
+            "keyword": [*KEYWORDS, *FUNCTIONS],
+            "vocabulary": files.vocabularies(),
+            "input": [found.name for found in words.inputs.values()],
+            "value": list(dict.fromkeys(value for found in words.inputs.values() for value in found.values)),
+            "action": [found.name for found in words.actions.values()],
+            "term": list(words.terms.values()),
+            "descriptor": list(dict.fromkeys(found.pattern for found in words.descriptors)),
+            "quantifier": [found.name for found in words.quantifiers.values()],
+            "group": [found.name for found in words.groups.values()],
+            "property": [found.name for found in words.properties.values()],
+            "rule": self.rule_names,
+        }
+
+
+def check_text(
+    text: str, *, name: str = "advice.rtl", folder: str | Path | None = None, **options: Unpack[Options]
+) -> Compilation:
+    """Compile without raising. Messages call the text `name`, and `USE "file"` looks in `folder`."""
+    label = Path(name).name or "advice.rtl"
+    file = File(Path(folder or options.get("confine") or ".") / label, name, label)
+    result, report = Compilation(), Report()
+    with suppress(Abandon):
+        _run(text, file, options, result, report)
+    result.diagnostics = report.diagnostics
+    return result
+
+
+def check_file(path: str | Path, **options: Unpack[Options]) -> Compilation:
+    """Compile a file without raising."""
+    try:
+        text = files.read(Path(path))
+    except Fault as fault:
+        return Compilation(None, (Diagnostic(fault.code, fault.message, None, fault.hint),))
+    return check_text(text, name=str(path), folder=Path(path).parent, **options)
+
+
+def compile_text(
+    text: str, *, name: str = "advice.rtl", folder: str | Path | None = None, **options: Unpack[Options]
+) -> Delta:
+    """Compile advice, or raise CompileError. `check_text` gives the warnings too."""
+    return check_text(text, name=name, folder=folder, **options).unwrap()
+
+
+def compile_file(path: str | Path, **options: Unpack[Options]) -> Delta:
+    """Compile a file of advice, or raise CompileError. `check_file` gives the warnings too."""
+    return check_file(path, **options).unwrap()
+
+
+def _run(text: str, file: File, options: Options, result: Compilation, report: Report) -> None:
+    earlier, confine = Earlier(options.get("after", ())), options.get("confine")
+    expander = Expander(report, None if confine is None else Path(confine))
+    result.syntax = expander.parse(file, text)
+    program = _expand(expander, file, result.syntax, list(options.get("use", ())), earlier)
+
+    result.vocabulary = vocabulary = declare(program.declarations, report)
+    vocabulary.terms |= {key: name for key, name in earlier.terms().items() if key not in vocabulary.inputs}
+    advice = resolve(program.statements, vocabulary, [rule.id for rule in earlier.rules.values()], report)
+    names = [*(rule.id for rule in earlier.rules.values()), *(draft.name for draft in advice.drafts)]
+    result.rule_names = [name for name in dict.fromkeys(names) if name and not name.startswith("#")]
+
+    rules, drafts = _rules(advice, report)
+    delta = _header(vocabulary, program, advice)
+    inherited = earlier.terms(without=[*advice.forgets, *(rule.id for rule in rules)])
+    lowered = Lowered(rules, delta.inputs, inherited)
+    checks.check_terms(advice, set(inherited), report)
+    checks.check_circuit(lowered, advice, drafts, report)
+    if not report.errors:
+        checks.check_rules(drafts, report)
+        result.delta = lowered.into(delta, options.get("optimize", True))
+        verify(result.delta, bodies=False)
+
+
+def _expand(
+    expander: Expander, file: File, items: list[tree.Node], use: Sequence[str | Path], earlier: Earlier
+) -> Program:
+    here = File(Path("-"), "-", "-")
+    for target in use:
+        is_path = isinstance(target, Path) or not target.isidentifier()
+        expander.use(str(target), is_path, here)
+    if earlier.vocabulary and not use and not _declares_vocabulary(items):
+        own = {expander.report.text(item) for item in items}
+        text = "\n".join(line for line in declarations_of(earlier.vocabulary) if line not in own)
+        inherited = File(Path("-"), "<earlier advice>", "<earlier advice>")
+        expander.add_vocabulary(inherited, text)
+    expander.add_file(file, items)
+    return expander.program
+
+
+def _declares_vocabulary(items: list[tree.Node]) -> bool:
+    """Derived inputs and fuzzy terms only add to a vocabulary."""
+    return any(
+        isinstance(leaf, tree.Use | tree.Actions) or (isinstance(leaf, tree.Input) and not leaf.formula)
+        for leaf, _ in leaves(items)
+    )
+
+
+def _rules(advice: Advice, report: Report) -> tuple[list[Rule], list[Draft]]:
+    """The rules, each once, and the draft of each."""
+    rules: dict[str, tuple[Rule, Draft]] = {}
+    for draft in advice.drafts:
+        nodes = dict.fromkeys(entry.rule[0] if entry.rule else entry.node for entry in draft.entries)
+        strength = 1.0 if draft.strength is None else draft.strength
+        places = tuple(map(report.place, nodes))
+        rule = identify(
+            Rule(id=draft.name, digest="", places=places, strength=strength, body=tuple(draft.body))
+        )
+        _, first = rules.setdefault(fold(rule.id), (rule, draft))
+        if first is not draft and not report.errors:
+            checks.report_repeat(draft, first, report)
+    return [rule for rule, _ in rules.values()], [draft for _, draft in rules.values()]
+
+
+def _header(vocabulary: Vocabulary, program: Program, advice: Advice) -> Delta:
+    return Delta.model_construct(
+        ir_version=IR_VERSION,
+        environment=vocabulary.environment,
+        inputs=tuple(vocabulary.inputs.values()),
+        actions=tuple(vocabulary.actions.values()),
+        forgets=tuple(advice.forgets),
+        declarations=tuple(program.texts),
+        attributes=tuple(vocabulary.attributes),
+    )

@@ -1,0 +1,198 @@
+"""Resolves statements, and gathers them into rules."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ratle_ir import fold, logic
+from ratlec.limits import MAX_NESTING
+from ratlec.report import Fault, Report
+from ratlec.resolve.conditions import Conditions
+from ratlec.resolve.expand import Entry
+from ratlec.resolve.scope import Scope
+from ratlec.resolve.vocabulary import Vocabulary, check_readable
+from ratlec.syntax import tree
+from ratlec.syntax.tokens import STARTERS
+from ratlec.syntax.tree import Node, Token
+
+_NEAR_ACTIONS = ("ELSE", "ELSEIF", "END", "DO_NOT", "PREFER", "NEVER", "INFER", "REMEMBER", "MULTIACTION")
+
+
+@dataclass(slots=True)
+class Draft:
+    """A rule, with the entry that each statement of its body came from."""
+
+    name: str
+    strength: float | None = None
+    body: list[logic.Statement] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+
+
+@dataclass
+class Advice:
+    """`defined` and `read` say where each term, by folded name, first is."""
+
+    drafts: list[Draft]
+    forgets: list[str]
+    defined: dict[str, tuple[Token, Scope]]
+    read: dict[str, Node]
+
+
+def resolve(entries: list[Entry], vocabulary: Vocabulary, earlier: Iterable[str], report: Report) -> Advice:
+    """Resolve the statements. `earlier` are the ids of earlier rules. New terms join the vocabulary."""
+    resolver = _Resolver(vocabulary, earlier, report)
+    for entry in entries:
+        if isinstance(entry.node, tree.If):
+            resolver.declare_terms(entry.node, entry.scope)
+    for entry in entries:
+        try:
+            resolver.add(entry)
+        except Fault as fault:
+            report.add_fault(fault)
+    forgets = list(dict.fromkeys(resolver.forgets))
+    return Advice(list(resolver.drafts.values()), forgets, resolver.defined, resolver.conditions.reads)
+
+
+class _Resolver:
+    def __init__(self, vocabulary: Vocabulary, earlier: Iterable[str], report: Report) -> None:
+        self.vocabulary, self.report = vocabulary, report
+        self.conditions = Conditions(vocabulary, report)
+        self.drafts: dict[str | int, Draft] = {}
+        self.forgets: list[str] = []
+        self.defined: dict[str, tuple[Token, Scope]] = {}
+        self._rule_names = {fold(name): name for name in earlier if not name.startswith("#")}
+
+    def declare_terms(self, statement: tree.If, scope: Scope) -> None:
+        pending: list[Node] = [statement]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, tree.If):
+                pending += reversed([*(c for _, branch in node.branches for c in branch), *node.otherwise])
+            elif isinstance(node, tree.Conclusion) and node.keyword in ("INFER", "REMEMBER"):
+                try:
+                    self._declare_term(node.names[0], scope)
+                except Fault as fault:
+                    self.report.add_fault(fault)
+
+    def _declare_term(self, token: Token, scope: Scope) -> None:
+        name = scope.new_name(token)
+        check_readable(name, token, scope)
+        if fold(name) in self.vocabulary.inputs:
+            hint = "inputs and terms share their names: call the term something else"
+            raise scope.fault("E204", f"`{name}` is already an input", token, hint)
+        self.vocabulary.terms.setdefault(fold(name), name)
+        self.defined.setdefault(fold(name), (token, scope))
+
+    def add(self, entry: Entry) -> None:
+        node, scope = entry.node, entry.scope
+        if isinstance(node, tree.Forget):
+            self._forget(node.name, scope)
+            return
+        statement = self._loop(node, scope) if isinstance(node, tree.Loop) else self._if(node, scope, 0)
+        draft = self._draft(*entry.rule) if entry.rule else self.drafts.setdefault(id(entry), Draft(""))
+        draft.body.append(statement)
+        draft.entries.append(entry)
+
+    def _forget(self, token: Token, scope: Scope) -> None:
+        word = scope.word(token)
+        if fold(word) not in self._rule_names:
+            hint = "name the delta that holds it with --after"
+            known = self._rule_names.values()
+            raise Fault(
+                "E203", f"no earlier rule is called `{word}`", token, hint, scope.related, word, known
+            )
+        self.drafts.pop(fold(word), None)
+        self.forgets.append(self._rule_names[fold(word)])
+
+    def _draft(self, rule: tree.Named, scope: Scope) -> Draft:
+        name = scope.new_name(rule.name)
+        draft = self.drafts.setdefault(fold(name), Draft(self._rule_names.setdefault(fold(name), name)))
+        if rule.strength:
+            strength = scope.number(rule.strength)
+            if strength < 0:
+                raise scope.fault("E207", "a strength cannot be negative", rule.strength, "use DO_NOT")
+            if draft.strength not in (None, strength):
+                hint = f"statements with one name form one rule, and this one has STRENGTH {draft.strength:g}"
+                raise scope.fault("E210", f"`{name}` is given two strengths", rule.strength, hint)
+            draft.strength = strength
+        return draft
+
+    def _loop(self, node: tree.Loop, scope: Scope) -> logic.Statement:
+        condition = self.conditions.resolve(node.condition, scope) if node.condition else None
+        action, then = self._act(node.action, scope), self._act(node.then, scope) if node.then else None
+        if node.until:
+            return logic.Repeat(condition, action, self.conditions.resolve(node.until, scope), then)
+        assert condition is not None
+        return logic.While(condition, action, then)
+
+    def _if(self, node: Node, scope: Scope, depth: int) -> logic.If:
+        assert isinstance(node, tree.If)
+        if depth >= MAX_NESTING:
+            message = f"this nests more than {MAX_NESTING} levels deep"
+            self.report.abandon("E502", message, node, "join the conditions with AND, or use ELSEIF")
+        branches = [
+            logic.Branch(self.conditions.resolve(test, scope, depth), self._conclusions(nodes, scope, depth))
+            for test, nodes in node.branches
+        ]
+        return logic.If(tuple(branches), self._conclusions(node.otherwise, scope, depth))
+
+    def _conclusions(self, nodes: list[Node], scope: Scope, depth: int) -> tuple[logic.Conclusion, ...]:
+        conclusions: list[logic.Conclusion] = []
+        for node in nodes:
+            if not isinstance(node, tree.Conclusion | tree.Plan):
+                conclusions.append(self._if(node, scope, depth + 1))
+            elif isinstance(node, tree.Plan) or node.keyword in ("DO", "DO_NOT", "PREFER"):
+                if self._is_statement(node, scope):
+                    break
+                conclusions.append(self._act(node, scope))
+            elif node.keyword == "NEVER":
+                conclusions.append(logic.Never(self._actions(node.names, scope)))
+            elif term := self.vocabulary.terms.get(fold(scope.fill(node.names[0].text))):
+                conclusions.append(logic.Infer(term) if node.keyword == "INFER" else logic.Remember(term))
+        return tuple(conclusions)
+
+    def _is_statement(self, node: tree.Conclusion | tree.Plan, scope: Scope) -> bool:
+        """Report a statement's keyword that was read as an action, as the words after it were."""
+        word = node.names[0].text if isinstance(node, tree.Conclusion) else ""
+        if word.upper() not in STARTERS or fold(word) in self.vocabulary.actions:
+            return False
+        hint = "only an IF can stand inside an IF; is an `END` missing before this?"
+        self.report.add_fault(scope.fault("E108", f"`{word}` cannot be part of an IF", node, hint))
+        return True
+
+    def _act(self, node: tree.Conclusion | tree.Plan, scope: Scope) -> logic.Act:
+        if isinstance(node, tree.Plan):
+            return logic.Plan(tuple(self._step(step, scope) for step in node.steps))
+        return self._step(node, scope)
+
+    def _step(self, node: tree.Conclusion, scope: Scope) -> logic.Step:
+        actions = self._actions(node.names, scope)
+        if node.keyword == "PREFER":
+            return logic.Prefer(actions, self._actions(node.worse, scope))
+        return logic.Do(actions) if node.keyword == "DO" else logic.DoNot(actions)
+
+    def _actions(self, tokens: list[Token], scope: Scope) -> tuple[str, ...]:
+        names = []
+        for token in tokens:
+            try:
+                names.append(self._action(token, scope))
+            except Fault as fault:
+                self.report.add_fault(fault)
+        return tuple(dict.fromkeys(names))
+
+    def _action(self, token: Token, scope: Scope) -> str:
+        word, actions = scope.word(token), self.vocabulary.actions
+        if found := actions.get(fold(word)):
+            return found.name
+        known = [action.name for action in actions.values()]
+        hint = (
+            f"there are {', '.join(known[:12])}" if known else "declare it with ACTION, or USE a vocabulary"
+        )
+        known += _NEAR_ACTIONS
+        if fold(word) in self.vocabulary.terms:
+            known, hint = [], f"it is a term: write `INFER {word}`"
+        elif word.upper() in ("AND", "NOT", "THEN"):
+            known, hint = (
+                [],
+                "write `DO_NOT`" if word.upper() == "NOT" else "list conclusions with nothing between",
+            )
+        raise Fault("E202", f"no action is called `{word}`", token, hint, scope.related, word, known)
