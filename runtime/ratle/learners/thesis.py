@@ -26,8 +26,8 @@ class ThesisSettings(Settings):
     rate: float = Field(0.15, ge=0, description="the step size of backpropagation")
     hidden: int = Field(15, ge=1, le=4096, description="sigmoid units in the hidden layer")
     initial_weight: float = Field(0.1, ge=0, description="weights start at random within this of zero")
-    temperature: float = Field(0.3, ge=0, description="of Boltzmann choice among the totals, in training")
-    test_temperature: float = Field(0.1, ge=0, description="the same in evaluation; 0 takes the best")
+    temperature: float = Field(0.5, ge=0, description="of Boltzmann choice among the totals, in training")
+    test_temperature: float = Field(0.15, ge=0, description="the same in evaluation; 0 takes the best")
     extra_links: int = Field(
         12, ge=0, description="the most near-zero links into and out of a unit of advice"
     )
