@@ -4,7 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ratle_ir import Delta, Input, RatleError, Rule, fold, verify
-from ratle_ir.verify_rules import verify_bodies
+from ratle_ir.collector import collector_paused
+from ratle_ir.logic import Holds, Infer, Remember
+from ratle_ir.verify_rules import parts_of, verify_bodies
 from ratlec.digest import digest, hashed
 from ratlec.limits import MAX_COPIES
 from ratlec.lower.circuit import Gate
@@ -26,16 +28,20 @@ def identify(rule: Rule) -> Rule:
 class Lowered:
     """Identified rules as a circuit. `cycles` and `copies` say what keeps it from being a network."""
 
-    def __init__(self, rules: Sequence[Rule], inputs: Sequence[Input], earlier: Collection[str]) -> None:
-        self.cycles: list[list[str]] = []
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        inputs: Sequence[Input],
+        earlier: Collection[str],
+        undefined: Sequence[str] = (),
+    ) -> None:
         self._rules = list(rules)
-        self._circuit = lower(rules, inputs, earlier)
-        self._gates = self._circuit.gates(self._note_cycle)
+        self._circuit = lower(rules, inputs, earlier, undefined)
+        cycles: list[list[Gate]] = []
+        self._gates = self._circuit.gates(cycles)
+        terms = ([gate.label for gate in cycle if gate.kind == "term"] for cycle in cycles)
+        self.cycles = list(filter(None, terms))
         self.copies = find_copies(self._circuit, self._gates)
-
-    def _note_cycle(self, gates: list[Gate]) -> None:
-        if terms := [gate.label for gate in gates if gate.kind == "term"]:
-            self.cycles.append(terms)
 
     def into(self, delta: Delta, optimize: bool) -> Delta:
         """The delta with these rules and their network in place of its own."""
@@ -47,10 +53,26 @@ class Lowered:
             circuit = optimized(circuit, gates)
             gates = circuit.gates()
         network = Network(circuit, gates, rules)
-        parts = {"rules": rules, "units": network.units, "links": network.links, "terms": network.terms}
-        return delta.model_copy(update={key: tuple(part) for key, part in parts.items()})
+        units, links, terms = tuple(network.units), tuple(network.links), tuple(network.terms)
+        return delta.model_copy(
+            update={"rules": tuple(rules), "units": units, "links": links, "terms": terms}
+        )
 
 
+def earlier_terms(delta: Delta) -> set[str]:
+    """The terms, by folded name, that the delta reads from earlier advice."""
+    return {fold(link.source[5:]) for link in delta.links if link.source.startswith("term:")}
+
+
+def undefined_terms(delta: Delta) -> list[str]:
+    """The delta's own terms that its rules still read but no longer define. They are false."""
+    parts = [part for rule in delta.rules for part in parts_of(rule.body)] if delta.terms else []
+    read = {fold(part.term) for part in parts if isinstance(part, Holds)} - earlier_terms(delta)
+    read -= {fold(part.term) for part in parts if isinstance(part, Infer | Remember)}
+    return [term.name for term in delta.terms if fold(term.name) in read]
+
+
+@collector_paused()
 def rebuild(delta: Delta, optimize: bool = True) -> Delta:
     """Make digests, texts, units, links and terms anew from the rules' bodies, and keep the rest.
 
@@ -61,8 +83,7 @@ def rebuild(delta: Delta, optimize: bool = True) -> Delta:
     rules: dict[str | int, Rule] = {}
     for at, rule in enumerate(map(identify, delta.rules)):
         rules.setdefault(rule.id if rule.id.startswith("#") else at, rule)
-    earlier = {fold(link.source[5:]) for link in delta.links if link.source.startswith("term:")}
-    lowered = Lowered(list(rules.values()), delta.inputs, earlier)
+    lowered = Lowered(list(rules.values()), delta.inputs, earlier_terms(delta), undefined_terms(delta))
     if lowered.cycles:
         raise RatleError(f"the term `{lowered.cycles[0][0]}` is inferred from itself")
     if lowered.copies.earlier:

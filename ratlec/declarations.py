@@ -1,14 +1,51 @@
-"""A delta's vocabulary as source text."""
+"""A delta's vocabulary, as source text and as names to resolve against."""
 
-from ratle_ir import Action, Delta, Input
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from ratle_ir import Action, Delta, Input, fold
 from ratle_ir.delta import OPERATORS, Scalar
+from ratlec.diagnostics import CompileError
+from ratlec.files import File
 from ratlec.printer import number
+from ratlec.report import Abandon, Report
+from ratlec.resolve.expand import Expander
+from ratlec.resolve.vocabulary import Vocabulary, declare
+
+_HEAD = re.compile(r"(?i:INPUT|PROPERTY|QUANTIFIER)\s+\w+(?=\s|$)|(?i:ENVIRONMENT)")
 
 
-def declarations_of(delta: Delta) -> list[str]:
-    """The declarations that the delta was compiled with, or else ones that say what it holds."""
-    if delta.declarations:
-        return list(delta.declarations)
+def declarations_of(delta: Delta) -> tuple[list[str], Vocabulary, Report]:
+    """Declarations that give just the delta's inputs and actions, and the result of reading them.
+
+    They are the teacher's own where those still do. An agent's advice holds the declarations of
+    all its deltas, so of two with one name the later counts.
+    """
+    latest = {fold(head[0]) if (head := _HEAD.match(text)) else text: text for text in delta.declarations}
+    texts = list(latest.values())
+    vocabulary, report = _read(texts)
+    same_inputs = set(vocabulary.inputs.values()) == set(delta.inputs)
+    if report.errors or not same_inputs or tuple(vocabulary.actions.values()) != delta.actions:
+        texts = _spelled_out(delta)
+        vocabulary, report = _read(texts)
+    elif delta.environment and not vocabulary.environment:
+        texts.insert(0, f'ENVIRONMENT "{delta.environment}"')
+    if report.errors:
+        raise CompileError(report.diagnostics)
+    return texts, vocabulary, report
+
+
+def _read(texts: list[str]) -> tuple[Vocabulary, Report]:
+    report = Report()
+    expander = Expander(report, None)
+    with suppress(Abandon):
+        expander.add_vocabulary(File(Path("-"), "<the delta's vocabulary>", "-"), "\n".join(texts))
+        return declare(expander.program.declarations, report), report
+    return Vocabulary(), report
+
+
+def _spelled_out(delta: Delta) -> list[str]:
     return [
         *([f'ENVIRONMENT "{delta.environment}"'] if delta.environment else []),
         *map(_input, delta.inputs),

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from ratle_ir import Delta, RatleError, Rule, fold
 from ratle_ir.logic import Phrase
+from ratlec.build import undefined_terms
 from ratlec.declarations import declarations_of
-from ratlec.diagnostics import CompileError
 from ratlec.digest import canonical
-from ratlec.files import File
 from ratlec.printer import Printer
 from ratlec.report import Abandon, Report
 from ratlec.resolve.conditions import Conditions
-from ratlec.resolve.expand import Expander
 from ratlec.resolve.scope import Scope
-from ratlec.resolve.vocabulary import declare
+from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.syntax import tree
 from ratlec.syntax.parser import parse
 
@@ -28,14 +25,19 @@ def decompile(delta: Delta) -> str:
         )
     if exact := [rule.id for rule in delta.rules if rule.exact]:
         raise RatleError(f"`{exact[0]}` is a Soar rule, which advice has no words for: write a .soar file")
-    declarations = "\n".join(declarations_of(delta))
-    printer = Printer(_Phrasebook(delta, declarations).means_the_same)
+    texts, vocabulary, report = declarations_of(delta)
+    declarations = "\n".join(texts)
+    printer = Printer(_Phrasebook(delta, vocabulary, report).means_the_same)
     forgets = [
         f"# An unnamed rule, {name}, is withdrawn." if name.startswith("#") else f"FORGET {name}"
         for name in delta.forgets
     ]
     taken = {fold(rule.id) for rule in delta.rules}
     rules = [_rule(rule, printer, taken) for rule in delta.rules]
+    rules += [
+        f"# Nothing defines this term any more.\nIF FALSE THEN INFER {name} END"
+        for name in undefined_terms(delta)
+    ]
     blocks = ["\n".join(_comments(delta.notes)), declarations, "\n".join(forgets), *rules]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -57,14 +59,8 @@ def _comments(notes: Iterable[str]) -> list[str]:
 class _Phrasebook:
     """Knows what phrases mean in a delta's vocabulary, since refinement may have changed one's meaning."""
 
-    def __init__(self, delta: Delta, declarations: str) -> None:
-        report = self._report = Report()
-        expander = Expander(report, None)
-        with suppress(Abandon):
-            expander.add_vocabulary(File(Path("-"), "<the delta's declarations>", "-"), declarations)
-            vocabulary = declare(expander.program.declarations, report)
-        if report.errors:
-            raise CompileError(report.diagnostics)
+    def __init__(self, delta: Delta, vocabulary: Vocabulary, report: Report) -> None:
+        self._report = report
         terms = [term.name for term in delta.terms]
         terms += [link.source[5:] for link in delta.links if link.source.startswith("term:")]
         vocabulary.terms |= {fold(name): name for name in terms}

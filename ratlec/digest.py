@@ -18,7 +18,9 @@ def canonical(condition: logic.Condition) -> str:
     if isinstance(condition, logic.Compare):
         total = sorted([f"{fold(name)}*{weight + 0.0}" for name, weight in condition.coefficients])
         numbers = (condition.value, condition.upper, condition.around, condition.within)
-        return f"({','.join(total)}{condition.relation}{[n if n is None else n + 0.0 for n in numbers]})"
+        return (
+            f"({','.join(total)}{condition.relation}{[n if n is None else float(n) + 0.0 for n in numbers]})"
+        )
     if isinstance(condition, logic.And | logic.Or):
         return f"{condition.kind}({','.join(sorted([canonical(part) for part in condition.parts]))})"
     if isinstance(condition, logic.Not):

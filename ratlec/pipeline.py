@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 from ratle_ir import IR_VERSION, Delta, Rule, fold, verify
+from ratle_ir.collector import collector_paused
 from ratlec import files
 from ratlec.build import Lowered, identify
 from ratlec.declarations import declarations_of
@@ -28,7 +29,7 @@ class Options(TypedDict, total=False):
     `confine` is a folder outside which `USE "file"` may not read.
     """
 
-    use: Iterable[str | Path]
+    use: str | Path | Iterable[str | Path]
     after: Iterable[Delta]
     optimize: bool
     confine: str | Path | None
@@ -72,10 +73,12 @@ def check_text(
     text: str, *, name: str = "advice.rtl", folder: str | Path | None = None, **options: Unpack[Options]
 ) -> Compilation:
     """Compile without raising. Messages call the text `name`, and `USE "file"` looks in `folder`."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     label = Path(name).name or "advice.rtl"
     file = File(Path(folder or options.get("confine") or ".") / label, name, label)
     result, report = Compilation(), Report()
-    with suppress(Abandon):
+    with collector_paused(), suppress(Abandon):
         _run(text, file, options, result, report)
     result.diagnostics = report.diagnostics
     return result
@@ -106,7 +109,10 @@ def _run(text: str, file: File, options: Options, result: Compilation, report: R
     earlier, confine = Earlier(options.get("after", ())), options.get("confine")
     expander = Expander(report, None if confine is None else Path(confine))
     result.syntax = expander.parse(file, text)
-    program = _expand(expander, file, result.syntax, list(options.get("use", ())), earlier)
+    use = options.get("use", ())
+    program = _expand(
+        expander, file, result.syntax, [use] if isinstance(use, str | Path) else list(use), earlier
+    )
 
     result.vocabulary = vocabulary = declare(program.declarations, report)
     vocabulary.terms |= {key: name for key, name in earlier.terms().items() if key not in vocabulary.inputs}
@@ -135,7 +141,7 @@ def _expand(
         expander.use(str(target), is_path, here)
     if earlier.vocabulary and not use and not _declares_vocabulary(items):
         own = {expander.report.text(item) for item in items}
-        text = "\n".join(line for line in declarations_of(earlier.vocabulary) if line not in own)
+        text = "\n".join(line for line in declarations_of(earlier.vocabulary)[0] if line not in own)
         inherited = File(Path("-"), "<earlier advice>", "<earlier advice>")
         expander.add_vocabulary(inherited, text)
     expander.add_file(file, items)

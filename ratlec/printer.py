@@ -15,7 +15,7 @@ _RESERVED = frozenset(
 
 def number(value: float) -> str:
     """The shortest text that reads back as the same number."""
-    return repr(value + 0.0).removesuffix(".0")
+    return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def band(within: float | None) -> str:

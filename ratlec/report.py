@@ -67,6 +67,7 @@ class Report:
     def add_source(self, name: str, label: str, text: str) -> Source:
         base = self.sources[-1].base + len(self.sources[-1].text) + 1 if self.sources else 0
         text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        label, text = (part.encode(errors="replace").decode() for part in (label, text))
         self.sources.append(Source(name, label, text, base))
         return self.sources[-1]
 
@@ -100,6 +101,10 @@ class Report:
         self.errors += code[0] == "E"
         if self.errors == MAX_ERRORS and code[0] == "E":
             self.abandon("E505", f"stopped after {MAX_ERRORS} errors", None, "mend these and compile again")
+
+    def has(self, code: str, start: int, end: int) -> bool:
+        """Whether something with this code was reported between two offsets."""
+        return any(found == code and start <= at < end for found, at, _ in self._found)
 
     def abandon(
         self, code: str, message: str, at: Located | None, hint: str, related: Related = ()
@@ -141,5 +146,6 @@ def closest(name: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     spellings = {fold(other): other for other in known}
     letters = set(fold(name))
     likely = heapq.nsmallest(100, spellings, key=lambda other: len(letters.symmetric_difference(other)))
-    matches = get_close_matches(fold(name), likely, 1, cutoff)
+    jumbled = sorted(other for other in likely if sorted(other) == sorted(fold(name)))
+    matches = get_close_matches(fold(name), likely, 1, cutoff) or jumbled
     return spellings[matches[0]] if matches else None

@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt
 
 from ratle_ir.logic import Statement
 
@@ -30,9 +30,9 @@ class Input:
     """
 
     name: str
-    index: int | None = None
-    low: float = -1.0
-    high: float = 1.0
+    index: StrictInt | None = None
+    low: StrictFloat = -1.0
+    high: StrictFloat = 1.0
     type: Literal["real", "integer", "boolean", "one_of"] = "real"
     values: tuple[str, ...] = ()
     formula: tuple[float | str, ...] = ()
@@ -57,8 +57,8 @@ class Unit:
     id: str
     kind: UnitKind
     activation: Literal["sigmoid", "step"]
-    bias: float
-    frozen: bool = False
+    bias: StrictFloat
+    frozen: StrictBool = False
     label: str = ""
     rules: tuple[str, ...] = ()
 
@@ -69,9 +69,9 @@ class Link:
 
     source: str
     target: str
-    weight: float
+    weight: StrictFloat
     rules: tuple[str, ...] = ()
-    added: bool = False
+    added: StrictBool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -110,8 +110,8 @@ class Rule:
     digest: str
     text: str = ""
     places: tuple[Place, ...] = ()
-    strength: float = 1.0
-    exact: bool = False
+    strength: StrictFloat = 1.0
+    exact: StrictBool = False
     body: tuple[Statement, ...] = ()
     notes: tuple[str, ...] = ()
     updates: int | None = None

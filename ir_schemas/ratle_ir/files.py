@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
+from ratle_ir.collector import collector_paused
 from ratle_ir.delta import IR_VERSION, Delta
 from ratle_ir.errors import DeltaError
 from ratle_ir.verify import verify
@@ -37,17 +38,18 @@ def dumps(delta: Delta) -> str:
 
 
 def _entries(entry: Any) -> dict[str, Any]:
-    return {
-        name: value for name, default in _defaults(type(entry)) if (value := getattr(entry, name)) != default
-    }
+    shape: type = type(entry)
+    return {name: value for name, default in _defaults(shape) if (value := getattr(entry, name)) != default}
 
 
 @cache
 def _defaults(shape: Any) -> list[tuple[str, Any]]:
     """Each field, with the value at which it is left out. A few are always written."""
-    return [(f.name, ... if f.name in ("kind", "low", "high") else f.default) for f in fields(shape)]
+    listed = sorted(fields(shape), key=lambda field: field.name not in ("id", "kind"))
+    return [(f.name, ... if f.name in ("kind", "low", "high") else f.default) for f in listed]
 
 
+@collector_paused()
 def loads(text: str | bytes) -> Delta:
     """Read and verify a delta, or raise DeltaError naming the place and the cause."""
     try:

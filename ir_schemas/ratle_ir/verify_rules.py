@@ -1,6 +1,6 @@
 """Checks that the structure of a delta's rules is whole, and names only what the delta declares."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import isfinite
 
 from ratle_ir import logic
@@ -18,13 +18,37 @@ def verify_bodies(delta: Delta) -> None:
     for at, rule in enumerate(delta.rules):
         try:
             _require(isfinite(rule.strength), "its strength is not a finite number")
-            pending: list[tuple[Part, int]] = [(statement, 0) for statement in rule.body]
-            while pending:
-                part, depth = pending.pop()
-                _require(depth <= MAX_DEPTH, "it nests too deeply")
-                pending += [(inner, depth + 1) for inner in checker.check(part) if inner is not None]
+            for part in parts_of(rule.body):
+                checker.check(part)
         except DeltaError as error:
             raise DeltaError(f"rules[{at}] (`{rule.id}`): {error}") from None
+
+
+def parts_of(body: Iterable[logic.Statement]) -> Iterator[Part]:
+    """Every statement, conclusion and condition in a rule's body, level by level."""
+    level: list[Part] = list(body)
+    for _ in range(MAX_DEPTH):
+        if not level:
+            return
+        yield from level
+        level = [inner for part in level for inner in _inside(part) if inner is not None]
+    raise DeltaError("it nests too deeply")
+
+
+def _inside(part: Part) -> Iterable[Part | None]:
+    if part.kind == "and" or part.kind == "or":
+        return part.parts
+    if part.kind == "if":
+        return [*(p for b in part.branches for p in (b.condition, *b.conclusions)), *part.otherwise]
+    if part.kind == "not":
+        return [part.part]
+    if part.kind == "phrase":
+        return [part.meaning]
+    if part.kind == "repeat":
+        return [part.when, part.action, part.until, part.then]
+    if part.kind == "while":
+        return [part.condition, part.action, part.then]
+    return part.steps if part.kind == "plan" else ()
 
 
 def _require(holds: object, fault: str) -> None:
@@ -37,42 +61,30 @@ class _Checker:
         self._inputs = {found.name: found for found in delta.inputs}
         self._actions = {action.name for action in delta.actions}
 
-    def check(self, part: Part) -> Iterable[Part | None]:
-        """Check one node, and return those inside it."""
+    def check(self, part: Part) -> None:
         match part:
             case logic.Is() | logic.Flag() | logic.Compare():
                 self._test(part)
-            case logic.And() | logic.Or():
-                return part.parts
             case logic.If():
                 _require(
                     part.branches and all(b.conclusions for b in part.branches), "an IF has an empty branch"
                 )
-                return [*(p for b in part.branches for p in (b.condition, *b.conclusions)), *part.otherwise]
             case logic.Do() | logic.DoNot() | logic.Never():
                 self._choice(part.actions)
             case logic.Value() | logic.Reward():
                 _require(isfinite(part.value), "its value is not a finite number")
                 if isinstance(part, logic.Value):
                     self._choice(part.actions)
-            case logic.Not(inner) | logic.Phrase(_, inner):
-                return [inner]
             case logic.Prefer():
                 self._choice(part.better)
                 self._choice(part.worse)
             case logic.Plan():
                 _require(part.steps, "a plan has no steps")
-                return part.steps
             case logic.Holds() | logic.Infer() | logic.Remember():
                 _require(
                     part.term.isidentifier() and part.term not in self._inputs,
                     f"`{part.term}` can't be a term",
                 )
-            case logic.Repeat():
-                return [part.when, part.action, part.until, part.then]
-            case logic.While():
-                return [part.condition, part.action, part.then]
-        return ()
 
     def _choice(self, actions: Sequence[str]) -> None:
         _require(actions, "a conclusion names no action")

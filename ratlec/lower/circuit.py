@@ -1,8 +1,10 @@
 """The circuit: a network as logic, before it has weights."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from ratlec.limits import MAX_ERRORS
 
 #: `given` is an input or the last action; `earlier` a term of earlier advice; `previous` a state gate's
 #: value one step ago. These three become sources of links, and the others become units. A `copy` is
@@ -53,12 +55,14 @@ class Circuit:
     outputs: list[Output] = field(default_factory=list)
     terms: list[Gate] = field(default_factory=list)
 
-    def gates(self, on_cycle: Callable[[list[Gate]], None] | None = None) -> list[Gate]:
-        """The gates that terms and outputs depend on, each after its inputs."""
-        return ordered([*self.terms, *(output.gate for output in self.outputs)], on_cycle)
+    def gates(self, cycles: list[list[Gate]] | None = None) -> list[Gate]:
+        """The gates that terms and outputs depend on, each after its inputs. Any `cycles` are collected."""
+        return ordered(
+            [*self.terms, *(output.gate for output in self.outputs)], [] if cycles is None else cycles
+        )
 
 
-def ordered(roots: list[Gate], on_cycle: Callable[[list[Gate]], None] | None = None) -> list[Gate]:
+def ordered(roots: list[Gate], cycles: list[list[Gate]]) -> list[Gate]:
     """Sort without recursion, as chains of terms are long. States join the `roots` as they are found."""
     order: list[Gate] = []
     finished: dict[Gate, bool] = {}
@@ -74,10 +78,9 @@ def ordered(roots: list[Gate], on_cycle: Callable[[list[Gate]], None] | None = N
                     finished[source] = False
                     path.append((source, iter(source.inputs)))
                     break
-                if on_cycle and not finished[source]:
+                if not finished[source] and len(cycles) < MAX_ERRORS:
                     gates = [step for step, _ in path]
-                    on_cycle(gates[gates.index(source) :])
-                    on_cycle = on_cycle if len(finished) < 10_000 else None
+                    cycles.append(gates[gates.index(source) :])
             else:
                 path.pop()
                 finished[gate] = True

@@ -11,7 +11,7 @@ from ratlec.lower.circuit import Cut, Gate
 
 
 def lower_comparison(compare: Compare, inputs: Mapping[str, Input], exact: bool, strict: bool) -> Gate:
-    """An `exact` comparison is made of steps. Unless it is `strict` too, `=` on real numbers keeps its band."""
+    """An `exact` comparison is made of steps. Unless it is `strict` too, `=` on reals keeps its band."""
     gate = _Cutter(compare, inputs, exact, strict).gate()
     gate.label = printer.comparison(compare).partition(" WITHIN ")[0]
     return gate

@@ -4,7 +4,7 @@ A gate's inputs share a fixed budget of error, as do the rules that name one act
 be made as exact as they are asked to be. Those that can't are read through a sharpening gate.
 """
 
-from collections import Counter
+from collections import defaultdict
 
 from ratlec.lower.circuit import Circuit, Gate, Output
 
@@ -43,7 +43,7 @@ class Margins:
                 error = min(LOOSEST, INPUT_BUDGET / len(gate.inputs))
                 gate.inputs = [(self._within(source, error), positive) for source, positive in gate.inputs]
             self.gates.append(gate)
-        loads: Counter[str] = Counter()
+        loads: dict[str, float] = defaultdict(float)
         for output in circuit.outputs:
             loads[output.target] += 0 if output.gate.exact else abs(output.weight)
         errors = {target: min(LOOSEST, LEAK_BUDGET / (load or 1)) for target, load in loads.items()}

@@ -35,7 +35,7 @@ class _Optimizer:
     def rewrite(self, gate: Gate) -> None:
         new, kind = self.new, gate.kind
         if gate.cut:
-            key = (frozenset(gate.cut.weights), gate.cut.threshold, gate.cut.band, gate.exact)
+            key = (tuple(sorted(gate.cut.weights)), gate.cut.threshold, gate.cut.band, gate.exact)
             new[gate] = self._shared.setdefault(key, gate), True
             return
         wires = [(new[source][0], new[source][1] == positive) for source, positive in gate.inputs]

@@ -11,13 +11,19 @@ from ratlec.lower.comparisons import lower_choice, lower_comparison
 ADVICE = 2.0
 
 
-def lower(rules: Sequence[Rule], inputs: Iterable[Input], earlier: Collection[str]) -> Circuit:
-    """`earlier` are the folded names of the terms that earlier advice defines too."""
+def lower(
+    rules: Sequence[Rule], inputs: Iterable[Input], earlier: Collection[str], undefined: Iterable[str]
+) -> Circuit:
+    """`earlier` are the folded names of the terms that earlier advice defines too.
+
+    The terms named in `undefined` are this delta's own, though no rule defines them.
+    """
     circuit, by_name = Circuit(), {found.name: found for found in inputs}
     conclusions = [list(conclusions_of(rule.body)) for rule in rules]
     defined = [
         c.term for listed in conclusions for c in listed if isinstance(c, logic.Infer | logic.Remember)
     ]
+    defined += undefined
     soft = _Lowerer(circuit, by_name, defined, earlier, exact=False)
     hard = _Lowerer(circuit, by_name, defined, earlier, exact=True)
     circuit.terms = list(soft.terms.values())

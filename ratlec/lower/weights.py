@@ -51,7 +51,7 @@ class Network:
             self._names[gate], self._labels[gate] = gate.label, f"{name} taken" if kind == "taken" else name
 
     def _add_unit(self, gate: Gate) -> None:
-        fixed, rules = fixed_error(gate), self._served[gate]
+        fixed, rules = fixed_error(gate), self._served.get(gate, ())
         allowed = self._allowed.get(gate, LOOSEST) if fixed is None else fixed
         if gate.cut:
             bias, error = self._link_cut(gate, gate.cut, allowed, rules)

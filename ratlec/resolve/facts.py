@@ -33,7 +33,7 @@ class Facts:
             return self._compare(condition, truth)
         if isinstance(condition, And | Or):
             if isinstance(condition, And) == truth:
-                return all([self.assume(part, truth) for part in condition.parts])
+                return all(self.assume(part, truth) for part in condition.parts)
             return any(self._allows(part, truth) for part in condition.parts)
         if isinstance(condition, Not):
             return self.assume(condition.part, not truth)

@@ -76,4 +76,5 @@ def as_number(text: str) -> float | None:
     digits = text.lstrip("+-")
     if not NUMBER.fullmatch(digits):
         return None
-    return float(digits) * (-1) ** text.count("-", 0, len(text) - len(digits)) + 0.0
+    negative = text.count("-", 0, len(text) - len(digits)) % 2
+    return 0.0 - float(digits) if negative else float(digits)

@@ -30,7 +30,7 @@ def share(
 
 
 def _pieces(extent: Ranges, properties: list[Property]) -> dict[tuple[str, ...], float]:
-    """For each set of properties that hold together somewhere on one side of a box, its share of that side."""
+    """For each set of properties that hold together on one side of a box, its share of that side."""
     edges = {edge for found in properties for bounds in found.ranges for edge in bounds}
     cuts = [sorted({low, high, *(edge for edge in edges if low < edge < high)}) for low, high in extent]
     samples = [((low + high) / 2, high - low) for points in cuts for low, high in pairwise(points)]

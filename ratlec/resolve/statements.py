@@ -15,6 +15,14 @@ from ratlec.syntax.tokens import STARTERS
 from ratlec.syntax.tree import Node, Token
 
 _NEAR_ACTIONS = ("ELSE", "ELSEIF", "END", "DO_NOT", "PREFER", "NEVER", "INFER", "REMEMBER", "MULTIACTION")
+_MISPLACED = {
+    "NOT": "write `DO_NOT`",
+    "OR": "alternatives go in parentheses: `(Left OR Right)`",
+    **dict.fromkeys(
+        ("AND", "THEN"), "list conclusions with nothing between, or make a plan with MULTIACTION"
+    ),
+    **dict.fromkeys(_NEAR_ACTIONS, "an action must come before this"),
+}
 
 
 @dataclass(slots=True)
@@ -190,9 +198,6 @@ class _Resolver:
         known += _NEAR_ACTIONS
         if fold(word) in self.vocabulary.terms:
             known, hint = [], f"it is a term: write `INFER {word}`"
-        elif word.upper() in ("AND", "NOT", "THEN"):
-            known, hint = (
-                [],
-                "write `DO_NOT`" if word.upper() == "NOT" else "list conclusions with nothing between",
-            )
+        elif word.upper() in _MISPLACED:
+            known, hint = [], _MISPLACED[word.upper()]
         raise Fault("E202", f"no action is called `{word}`", token, hint, scope.related, word, known)

@@ -16,7 +16,6 @@ from ratlec.syntax.tree import Token
 
 #: No level of nesting puts more than ten entries on the parser's stack.
 _MAX_STACK = 10 * MAX_NESTING
-_KEYWORDS = frozenset(KEYWORDS)
 
 
 class _FedByHand(Lexer):
@@ -35,23 +34,28 @@ def _configuration() -> ParseConf[Any]:
 
 
 class Machine:
-    """A parse in progress. Given a `stack` to go on from, it only recognizes, and builds no tree."""
+    """A parse in progress. Given a `stack` to go on from, it only recognizes, and builds no tree.
 
-    def __init__(self, report: Report, stack: tuple[int, ...] | None = None) -> None:
+    `lenient` are the keywords that are taken as names where they can't stand as keywords.
+    """
+
+    def __init__(
+        self,
+        report: Report,
+        stack: tuple[int, ...] | None = None,
+        lenient: frozenset[str] = frozenset(KEYWORDS),
+    ) -> None:
         configuration = _configuration()
         if stack is not None:
             configuration = ParseConf(configuration.parse_table, {}, configuration.start)
-        self._report = report
+        self._report, self._lenient = report, lenient
         self._moves = configuration.states
         self._state = ParserState(configuration, cast(Any, None), list(stack or ()), [None, *(stack or ())])
         self.stack: list[int] = self._state.state_stack
 
     def feed(self, token: Token) -> Any:
-        """Take a token, or raise lark's UnexpectedToken. `$END` returns the tree.
-
-        A keyword that can't stand here is taken as a name.
-        """
-        if token.type not in self._moves[self.stack[-1]] and token.type in _KEYWORDS:
+        """Take a token, or raise lark's UnexpectedToken. `$END` returns the tree."""
+        if token.type not in self._moves[self.stack[-1]] and token.type in self._lenient:
             token = Token(token.start, token.end, "NAME", token.text)
         if len(self.stack) > _MAX_STACK:
             hint = "name the inner parts with INFER"

@@ -6,6 +6,7 @@ the teacher is told. If none helps, the declaration or statement is left out.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from lark import UnexpectedToken
 
@@ -21,7 +22,15 @@ Stack = tuple[int, ...]
 _LOOK_BACK, _LOOK_AHEAD = 4, 12
 _MISSING = ("THEN", "END", "DO", "UNTIL", "REPEAT", ")", "]", "}", ":", ",", "::=", "IN", "TO", "AND")
 _OPENERS = ("IF", "WHILE", "REPEAT", "FOREACH", "MULTIACTION")
-_SYNONYMS = {"ENDIF": "END", "ELIF": "ELSEIF", "FOR": "FOREACH", "FI": "IF", "DONE": "END", "INT": "INTEGER"}
+_ENDS = ("ENDIF", "END_IF", "ENDWHILE", "ENDFOR", "EDN", "NED", "ENDD", "EN", "FI")
+_SYNONYMS = {
+    **{"ELIF": "ELSEIF", "FOR": "FOREACH", "INT": "INTEGER", "BOOL": "BOOLEAN", "WHEN": "IF"},
+    **{":": "THEN", "=": "::=", "THEN": "DO", "DO": "THEN"},
+    **dict.fromkeys(_ENDS, "END"),
+}
+#: To find the cause of an error, these are read as keywords everywhere, unless the file declares them.
+_FIRM = {*STARTERS, "THEN", "ELSE", "ELSEIF", "END", "UNTIL", "AND", "OR", "IN"}
+_BEFORE_A_NEW_NAME = (*DECLARERS, "RULE", "INFER", "REMEMBER", "OF", "WITH", "COMMA", "LPAR", "LBRACE")
 _WORDS = {
     **{kind: f"`{text}`" for text, kind in TYPES.items()},
     **{"NAME": "a name", "NUMBER": "a number", "STRING": "text in quotes", "RELATION": "a comparison"},
@@ -50,17 +59,25 @@ class _Repairer:
         self.stacks: dict[int, Stack] = {0: ()}
         #: The index at which each top-level item starts, and the stack before it.
         self.items: list[tuple[int, Stack]] = [(0, ())]
+        declared = {token.type for before, token in pairwise(tokens) if before.type in _BEFORE_A_NEW_NAME}
+        self.lenient = frozenset(KEYWORDS) - (_FIRM - declared)
+
+    def machine(self, at: int) -> Machine:
+        return Machine(self.report, self.stacks[at], self.lenient)
 
     def run(self) -> list[Token]:
         at: int | None = 0
         while (at := self.next_error(at or 0)) is not None:
-            edit = self.best_edit(at)
+            explained = self.report.has("E101", self.tokens[max(at - 2, 0)].start, self.tokens[at].end)
+            edit = None if explained else self.best_edit(at)
+            if not edit and not explained:
+                self.explain_plainly(at)
             at = self.apply(edit) if edit else self.leave_out(at)
         return self.tokens
 
     def next_error(self, start: int) -> int | None:
         self.stacks = {start: self.stacks[start]}
-        machine = Machine(self.report, self.stacks[start])
+        machine = self.machine(start)
         for at in range(start, len(self.tokens)):
             try:
                 machine.feed(self.tokens[at])
@@ -81,21 +98,27 @@ class _Repairer:
         places = sorted(self.stacks, reverse=True)
         for at in places:
             token = self.tokens[at]
-            if token.type == "NAME":
-                choices = [kind for kind in self.expected(at) if kind in KEYWORDS]
-                if meant := _SYNONYMS.get(token.text.upper()) or closest(token.text, choices, 0.65):
-                    yield _Edit(at, 1, (meant,))
-            elif meant := {"COLON": "THEN", "EQUAL": "::="}.get(token.type):
+            if meant := _SYNONYMS.get(token.text.upper()):
+                yield _Edit(at, 1, (meant,))
+            if token.type == "NAME" and (
+                meant := closest(token.text, {*self.expected(at)} & {*KEYWORDS}, 0.65)
+            ):
                 yield _Edit(at, 1, (meant,))
         yield from (_Edit(at, 0, (text,)) for text in _MISSING for at in places)
-        yield from (_Edit(at, 0, ("END",) * count) for count in (2, 3, 4) for at in places)
+        yield from (
+            _Edit(at, 0, ("END",) * count)
+            for count in (2, len(self.unclosed(error)))
+            for at in places
+            if count
+        )
+        spare = ("END",) if "$END" in self.expected(error) else ("COMMA", "AND", "RPAR", "THEN")
         for at in places[:2]:
-            if self.tokens[at].type in (("COMMA", "AND", "RPAR", "END") if at == error else ("IF", "COMMA")):
+            if self.tokens[at].type in (spare if at == error else ("IF", "COMMA")):
                 yield _Edit(at, 1, ())
 
     def reach(self, edit: _Edit, error: int) -> int:
         """The index of the first token that the parser refuses after this edit."""
-        machine = Machine(self.report, self.stacks[edit.at])
+        machine = self.machine(edit.at)
         at = edit.at
         try:
             for token in self.added(edit):
@@ -113,44 +136,62 @@ class _Repairer:
         return [Token(near.start, near.end, TYPES[text], text) for text in edit.added]
 
     def apply(self, edit: _Edit) -> int:
+        """Make and explain the edit, and return the index to go on from."""
+        resume = edit.at
+        if edit.added[:1] == ("END",) and not edit.removed:
+            start, stack = next(item for item in reversed(self.items) if item[0] < edit.at)
+            typos = [at for at in range(start, edit.at) if self.tokens[at].text.upper() in _ENDS]
+            if typos and self.tokens[typos[0] - 1].type in ("NAME", "RPAR", "END"):
+                edit, resume, self.stacks = _Edit(typos[0], 1, ("END",)), start, {start: stack}
         self.explain(edit)
         self.tokens[edit.at : edit.at + edit.removed] = self.added(edit)
-        self.items = self.items[:1] + [item for item in self.items[-_LOOK_BACK - 2 :] if item[0] < edit.at]
-        return edit.at
+        while len(self.items) > 1 and self.items[-1][0] >= resume:
+            self.items.pop()
+        return resume
 
     def explain(self, edit: _Edit) -> None:
-        token = self.tokens[edit.at]
+        token, last = self.tokens[edit.at], self.tokens[edit.at - 1]
         if not edit.added:
             self.report.add("E106", f"`{token.text}` does not belong here", token, "remove it")
         elif edit.removed:
-            hint = f"did you mean `{edit.added[0]}`?"
-            self.report.add("E105", f"expected a keyword or symbol, not `{token.text}`", token, hint)
-        elif edit.added[0] == "END" and (opener := self.unclosed(edit.at)):
-            keyword, last = self.tokens[opener[0]], self.tokens[edit.at - 1]
-            nested = self.tokens[opener[0] - 1].type == "ELSE" or opener[1]
-            hint = "`ELSE IF` needs an END of its own; `ELSEIF` doesn't" if nested else "close it with `END`"
-            remark = ((last, "it is still open after this"),)
-            self.report.add("E104", f"this `{keyword.type}` has no `END`", keyword, hint, remark)
+            self.report.add(
+                "E105", f"did not expect `{token.text}` here", token, f"did you mean `{edit.added[0]}`?"
+            )
+        elif edit.added[0] == "END" and (openers := self.unclosed(edit.at)):
+            for opener in openers[: len(edit.added)]:
+                self.explain_unclosed(opener, edit.at)
         else:
-            missing, last = edit.added[0], self.tokens[edit.at - 1]
-            self.report.add("E104", f"`{missing}` is missing", last, f"add `{missing}` after this")
+            self.report.add(
+                "E104", f"`{edit.added[0]}` is missing", last, f"add `{edit.added[0]}` after this"
+            )
 
-    def unclosed(self, end: int) -> tuple[int, bool] | None:
-        """The index of the innermost block that is open at `end`, and whether it holds an `ELSE IF`."""
-        depth, else_if = 0, False
-        for at in range(end - 1, -1, -1):
-            kind = self.tokens[at].type
-            depth += (kind == "END") - (kind in _OPENERS)
-            else_if |= kind == "ELSE" and self.tokens[at + 1].type == "IF"
-            if depth < 0:
-                return at, else_if
-        return None
+    def explain_unclosed(self, opener: int, end: int) -> None:
+        keyword, kinds = self.tokens[opener], [token.type for token in self.tokens[opener:end]]
+        else_if = ("ELSE", "IF") in pairwise(kinds)
+        hint = "`ELSE IF` needs an END of its own; `ELSEIF` doesn't" if else_if else "close it with `END`"
+        remark = ((self.tokens[end - 1], "it is still open after this"),)
+        self.report.add("E104", f"this `{keyword.type}` has no `END`", keyword, hint, remark)
+
+    def explain_plainly(self, error: int) -> None:
+        token = self.tokens[error]
+        found = _WORDS["$END"] if token.type == "$END" else f"`{token.text[:40]}`"
+        self.report.add("E107", f"did not expect {found} here", token, _hint(token, self.expected(error)))
+
+    def unclosed(self, end: int) -> list[int]:
+        """The index of each block that is open at `end`, innermost first."""
+        openers: list[int] = []
+        for at in range(next((start for start, _ in reversed(self.items) if start < end), 0), end):
+            if self.tokens[at].type in _OPENERS:
+                openers.append(at)
+            elif self.tokens[at].type == "END" and openers:
+                openers.pop()
+        return openers[::-1]
 
     def expected(self, at: int) -> list[str]:
         accepted = []
-        for kind in sorted(Machine(self.report, self.stacks[at]).choices()):
+        for kind in sorted(self.machine(at).choices()):
             try:
-                Machine(self.report, self.stacks[at]).feed(Token(0, 0, kind, kind))
+                self.machine(at).feed(Token(0, 0, kind, kind))
             except UnexpectedToken:
                 continue
             accepted.append(kind)
@@ -158,10 +199,8 @@ class _Repairer:
 
     def leave_out(self, error: int) -> int:
         """Drop the item with the error, up to the next one that is indented no further."""
-        token, expected = self.tokens[error], self.expected(error)
-        found = _WORDS["$END"] if token.type == "$END" else f"`{token.text[:40]}`"
-        self.report.add("E107", f"did not expect {found} here", token, _hint(token, expected))
-        start, stack = (error, self.stacks[error]) if "$END" in expected else self.items.pop()
+        between_items = "$END" in self.expected(error)
+        start, stack = (error, self.stacks[error]) if between_items else self.items.pop()
         column, end = self.column(start), max(error, start + 1)
         while self.tokens[end].type != "$END" and not (
             self.tokens[end].type in STARTERS and self.column(end) <= column
@@ -190,6 +229,8 @@ def _hint(token: Token, expected: list[str]) -> str:
         return "join two comparisons with AND, or write `X IN [low, high]`"
     if token.type == "OR" and "DO_NOT" in expected:
         return "alternatives go in parentheses: `(Left OR Right)`"
+    if token.type in ("WHILE", "REPEAT", "WHEN", "FOREACH") and "DO_NOT" in expected:
+        return "loops don't nest: only an IF can stand inside an IF"
     if "$END" in expected:
         return "expected a declaration, such as INPUT, or a statement, such as IF"
     if "DO_NOT" in expected:

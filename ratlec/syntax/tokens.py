@@ -33,6 +33,11 @@ _HABITS = {
     **{"==": "=", "<>": "!=", "=>": ">=", "=<": "<=", "≤": "<=", "≥": ">=", "≠": "!=", ":=": "::="},
     **{"&&": "AND", "&": "AND", "||": "OR", "|": "OR", "!": "NOT", "~": "NOT", "%": "MOD", "\xd7": "*"},
 }
+_STRAYS = {
+    "?": "a splice is written `?(Name)`",
+    ".": "a name has no dots, and a file's name goes in quotes",
+    "^": "there are no powers: multiply, in a derived input",
+}
 _QUOTES = "'\u2018\u2019\u201c\u201d\u201e"
 _BLANK = r"\s\u200b\ufeff"
 _LETTER = rf"[^\x00-@\[-^`{{-\x7f{_BLANK}{_QUOTES}≤≥≠\xd7]"
@@ -107,5 +112,5 @@ def _word(text: str, at: Node, report: Report) -> tuple[str, str] | None:
 
 def _stray(character: str, at: Node, report: Report) -> None:
     shown = f"`{character}`" if character.isprintable() else "an invisible character"
-    hint = "a splice is written `?(Name)`" if character == "?" else "remove it"
+    hint = _STRAYS.get(character, "remove it")
     report.add("E101", f"{shown} (U+{ord(character):04X}) has no meaning here", at, hint)
