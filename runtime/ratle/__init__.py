@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 import ratle.simulators  # noqa: F401  (registers the `ratle/` environments)
-from ratle.errors import RunError, SettingError, TaskError
+from ratle.errors import CheckpointError, RunError, SettingError, TaskError
 from ratle_ir import DeltaError, RatleError
 
 if TYPE_CHECKING:
     from ratle.agent import Agent
 
-__all__ = ["Agent", "DeltaError", "RatleError", "RunError", "SettingError", "TaskError"]
+__all__ = ["Agent", "CheckpointError", "DeltaError", "RatleError", "RunError", "SettingError", "TaskError"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,14 +1,19 @@
 """The agent: an environment, a learner, and the advice that it has been given."""
 
 import os
+import uuid
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import ratle_ir
+from ratle.checkpoints import archive
+from ratle.checkpoints.snapshot import Snapshot, capture, rebuild
 from ratle.drivers import FOREVER, PythonDriver, driver_for, new_scene
-from ratle.errors import TaskError
+from ratle.errors import SettingError, TaskError
+from ratle.history import Arrival, History
 from ratle.kernels.jit import Doubles, Record
 from ratle.kernels.turns import Player
 from ratle.learners import learner_class
@@ -33,7 +38,7 @@ class Agent:
 
     def __init__(
         self,
-        env: Source,
+        env: Source | Task,
         *,
         seed: int = 0,
         learner: str = "replay",
@@ -41,9 +46,13 @@ class Agent:
         env_args: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> None:
-        self.seed, self.learner_name = seed, learner
+        if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+            raise SettingError(f"`seed` must be a whole number from 0 to 2**63 - 1, not {seed!r}")
+        self.seed, self.learner_name = int(seed), learner
         self.settings = learner_class(learner).Settings.parse(settings)
-        self.task = Task(env, eval_env, env_args)
+        self.task = env if isinstance(env, Task) else Task(env, eval_env, env_args)
+        self.history = History()
+        self._mark = uuid.uuid4().hex  # left on the environment while it stands where our scene does
         self._start(choices(self.task.action_space, ()))
 
     def _start(self, actions: list[Any]) -> None:
@@ -55,7 +64,16 @@ class Agent:
 
     def _rewire(self) -> None:
         self._policy: Policy | None = None
-        self.driver = self._driver(self.task.env, self.scene, self.learner.state)
+        self._trainer: PythonDriver | None = None
+
+    @property
+    def driver(self) -> PythonDriver:
+        """The driver of training, with the environment brought to where the episode stands."""
+        if self._trainer is None:
+            self._trainer = self._driver(self.task.env, self.scene, self.learner.state)
+        if not self.task.claim(self._mark):
+            self._trainer.rejoin()
+        return self._trainer
 
     def _driver(self, env: Env, scene: Any, learner: Any) -> PythonDriver:
         return driver_for(env)(env, self.task, self.choices, self.network, scene, learner)
@@ -81,15 +99,25 @@ class Agent:
     def episode_limit(self) -> int:
         return int(self.settings.episode_limit or self.task.limit)
 
-    def advise(self, delta: Delta | str | os.PathLike[str]) -> Linked:
+    def advise(self, delta: Delta | str | os.PathLike[str], *, name: str = "") -> Linked:
         """Link a delta, or a delta's file, at any time. One that doesn't fit changes nothing."""
         if isinstance(delta, Delta):
             ratle_ir.verify(delta)
         else:
-            delta = ratle_ir.load(os.fspath(delta))
+            name, delta = name or Path(delta).name, ratle_ir.load(os.fspath(delta))
         check_fit(delta, self.task)
         linked = link(self.advice, delta, self.network.blueprint.extra_links)
         self.adopt(linked)
+        if linked.added or linked.removed:
+            self.history.arrivals.append(
+                Arrival(
+                    step=self.steps,
+                    episode=self.episodes,
+                    name=name,
+                    added=linked.added,
+                    removed=linked.removed,
+                )
+            )
         return linked
 
     def adopt(self, linked: Linked) -> None:
@@ -115,13 +143,22 @@ class Agent:
         """
         if steps is None and episodes is None:
             raise TypeError("learn() needs `steps` or `episodes`")
-        self._need_actions()
         last_step = FOREVER if steps is None else self.steps + int(steps)
         last_episode = FOREVER if episodes is None else self.episodes + int(episodes)
-        while self.steps < last_step and self.episodes < last_episode:
-            # Compiled code can't hear Ctrl-C, so it comes up for air.
-            self.driver.run(min(last_step, self.steps + 5_000), last_episode)
+        with self.task.borrowed():
+            while self.steps < last_step and self.episodes < last_episode:
+                # Compiled code can't hear Ctrl-C, so it comes up for air.
+                self.advance(min(last_step, self.steps + 5_000), last_episode)
         return self
+
+    def advance(self, last_step: int, last_episode: int) -> None:
+        """Train without a pause until the agent's own count of steps or of episodes reaches these."""
+        self._need_actions()
+        try:
+            self.driver.run(last_step, last_episode)
+        except KeyboardInterrupt:
+            self.task.claim(None)  # The environment may be one step ahead.
+            raise
 
     def play(
         self,
@@ -171,6 +208,41 @@ class Agent:
             return policy(observation, state, episode_start, deterministic, action_mask)
         except (ValueError, LookupError, TypeError) as error:
             raise TaskError(f"the observation doesn't fit {self.task.observation_space}: {error}") from error
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the agent's whole state into a folder, which `load` and `ratle-run --resume` take."""
+        from ratle.checkpoints.folder import RunFolder
+
+        with RunFolder(path) as folder:
+            folder.save(self)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        env: Source | None = None,
+        *,
+        eval_env: Source | None = None,
+        env_args: Mapping[str, Any] | None = None,
+        **settings: Any,
+    ) -> "Agent":
+        """A saved agent, which can predict at once. Other keywords change its settings.
+
+        To train or evaluate, it needs `env` unless it was made from a plain Gymnasium id.
+        """
+        return archive.load(cls, Path(path), env, eval_env, env_args, settings)
+
+    def snapshot(self) -> Snapshot:
+        """A copy of the agent's whole state, in memory."""
+        return capture(self)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot: weights, advice, replay, history and the episode in progress."""
+        self.__dict__ = rebuild(type(self), snapshot, self.task, {}).__dict__
+
+    def copy(self, **settings: Any) -> "Agent":
+        """An agent in the same state, to try something on. The two take turns in the same environments."""
+        return rebuild(type(self), capture(self, copy=False), self.task, settings)
 
     def _need_actions(self) -> None:
         if not self.choices:

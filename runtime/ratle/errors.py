@@ -13,3 +13,7 @@ class SettingError(RatleError):
 
 class RunError(RatleError):
     """Something that stopped a run: a NaN, a failing environment, or a state with no legal action."""
+
+
+class CheckpointError(RatleError):
+    """A checkpoint or a run's folder that can't be read, written or used."""

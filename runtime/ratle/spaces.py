@@ -1,6 +1,7 @@
 """Observations as a row of slots, and actions as indices."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,9 @@ from gymnasium import spaces
 from ratle.errors import TaskError
 from ratle.kernels.jit import Doubles
 from ratle_ir import Action, DeltaError
+
+MOST_SLOTS = 200_000
+_ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,12 @@ class Slots:
 
     def _add(self, space: spaces.Space[Any], path: tuple[str | int, ...]) -> None:
         if isinstance(space, spaces.Dict | spaces.Tuple):
-            for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            for key, part in _members(space):
                 self._add(part, (*path, key))
-        elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        elif isinstance(space, _ARRAYS):
             self.parts.append(Part(path, space, self.size, int(np.prod(space.shape or ()))))
             self.size += self.parts[-1].size
+            _check_size(self.size)
         else:
             place = "".join(f"[{key!r}]" for key in path)
             raise TaskError(
@@ -93,7 +98,7 @@ def _bounds(space: Any) -> tuple[Any, Any]:
 
 def choices(space: spaces.Space[Any], actions: Sequence[Action]) -> list[Any]:
     """What the environment is sent for each of the agent's actions: none, until points are named."""
-    if not isinstance(space, spaces.Discrete | spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary):
+    if not isinstance(space, _ARRAYS):
         raise TaskError(
             f"the action space is a {type(space).__name__}. Turn it into a Discrete or a Box "
             "with gymnasium.wrappers.TransformAction"
@@ -118,3 +123,63 @@ def _point(space: Any, action: Action) -> Any:
         if space.contains(sent) and np.allclose(sent.ravel(), point, rtol=1e-3):
             return sent
     raise DeltaError(f"action `{action.name}` is {list(action.point)}, which is not a point of {space}")
+
+
+def to_data(space: Any) -> dict[str, Any]:
+    """A space as JSON values. Numbers are kept as text, so that infinity and 64 bits survive."""
+    if isinstance(space, spaces.Dict):
+        return {"type": "Dict", "keys": list(space.keys()), "parts": list(map(to_data, space.values()))}
+    if isinstance(space, spaces.Tuple):
+        return {"type": "Tuple", "parts": list(map(to_data, space))}
+    kind = next(kind for kind in _ARRAYS if isinstance(space, kind))
+    low, high = (np.ravel(bound).astype(np.result_type(bound, np.uint8)) for bound in _bounds(space))
+    return {
+        "type": kind.__name__,
+        "shape": list(space.shape),
+        "dtype": space.dtype.name,
+        "low": (low[:1] if (low == low[:1]).all() else low).astype(str).tolist(),
+        "high": (high[:1] if (high == high[:1]).all() else high).astype(str).tolist(),
+    }
+
+
+def from_data(data: dict[str, Any]) -> spaces.Space[Any]:
+    if data["type"] in ("Dict", "Tuple"):
+        parts = list(map(from_data, data["parts"]))
+        return (
+            spaces.Dict(list(zip(data["keys"], parts, strict=True)))
+            if "keys" in data
+            else spaces.Tuple(parts)
+        )
+    shape, dtype = tuple(data["shape"]), np.dtype(data["dtype"])
+    if data["type"] == "MultiBinary":
+        return spaces.MultiBinary(shape)
+    _check_size(math.prod(shape))
+    low, high = (
+        np.resize(np.array(data[key], np.result_type(dtype, np.uint8)), shape) for key in ("low", "high")
+    )
+    if data["type"] == "Box":
+        return spaces.Box(low.astype(dtype), high.astype(dtype), dtype=dtype.type)
+    if data["type"] == "Discrete":
+        return spaces.Discrete(int(high) - int(low) + 1, start=int(low))
+    return spaces.MultiDiscrete(high - low + 1, dtype=dtype.type, start=low)
+
+
+def outline(space: Any) -> Any:
+    """What two spaces must share for one agent to fit both: all but a Box's bounds and number type."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return [(key, outline(part)) for key, part in _members(space)]
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return [np.asarray(bound).tolist() for bound in _bounds(space)]
+    return space.shape
+
+
+def _members(space: spaces.Dict | spaces.Tuple) -> Iterable[tuple[str | int, spaces.Space[Any]]]:
+    return space.items() if isinstance(space, spaces.Dict) else enumerate(space)
+
+
+def _check_size(slots: int) -> None:
+    if slots > MOST_SLOTS:
+        raise TaskError(
+            f"the observation has {slots:,} numbers or more, and the limit is {MOST_SLOTS:,}. "
+            "Shrink it with a wrapper, such as gymnasium.wrappers.ResizeObservation"
+        )

@@ -1,19 +1,35 @@
 """An environment as the agent sees it: slots in, action indices out."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
 from gymnasium import spaces
+from pydantic import BaseModel, Field
 
+from ratle import environments
+from ratle.environments import Env, Source, runs_code
 from ratle.errors import TaskError
-from ratle.spaces import Slots
+from ratle.spaces import Slots, choices, from_data, outline, to_data
 
-Env = gymnasium.Env[Any, Any]
-Source = str | Env | Callable[..., Env]
+__all__ = ["Description", "Env", "Source", "Task"]
 
 #: Where an episode is cut if the environment states no time limit: with few states, and otherwise.
 FINITE_LIMIT, OPEN_LIMIT = 1_000, 10_000
+
+
+class Description(BaseModel, defer_build=True):
+    """What a checkpoint keeps of a task: enough to predict without the environment."""
+
+    name: str
+    source: str | None  # None if it was an object, or was made with arguments that aren't data
+    arguments: dict[str, Any]
+    players: int = Field(ge=1, le=1000)
+    limit: int = Field(ge=1)
+    observation_space: dict[str, Any]
+    action_space: dict[str, Any]
 
 
 class Task:
@@ -22,41 +38,141 @@ class Task:
     def __init__(
         self, env: Source, eval_env: Source | None = None, arguments: Mapping[str, Any] | None = None
     ) -> None:
-        self.source, self.arguments = env, dict(arguments or {})
-        self.env = env if isinstance(env, gymnasium.Env) else self.make()
-        self._eval_source, self._eval_env = eval_env, None if eval_env is None else self._open(eval_env)
-        if self._eval_env is not None and self._eval_env.unwrapped is self.env.unwrapped:
-            raise TaskError("`eval_env` must be a second environment: evaluating would reset the first")
-        self.players: int = self.env.metadata.get("players", 1)
-        self.observation_space, self.action_space = _one_player(self.env, self.players)
+        self._name_sources(env, eval_env, arguments or {})
+        self.name = environments.name_of(env)
+        self._env = environments.make(env, self.arguments)
+        self.players: int = self._env.metadata.get("players", 1)
+        self.observation_space, self.action_space = _one_player(self._env, self.players)
         self.slots = Slots(self.observation_space)
-        stated = self.env.spec and self.env.spec.max_episode_steps
-        self.limit = stated or (FINITE_LIMIT if self.slots.discrete.all() else OPEN_LIMIT)
+        choices(self.action_space, ())
+        self.limit = _stated_limit(self._env) or (FINITE_LIMIT if self.slots.discrete.all() else OPEN_LIMIT)
+        if eval_env is not None:
+            self._eval_env = self._second(eval_env)
 
-    def _open(self, source: Source, **arguments: Any) -> Env:
-        if isinstance(source, gymnasium.Env):
-            return source
-        if not isinstance(source, str):
-            return source(**self.arguments, **arguments)
+    def _name_sources(
+        self, env: Source | None, eval_env: Source | None, arguments: Mapping[str, Any]
+    ) -> None:
+        self.source, self._eval_source, self.arguments = env, eval_env, dict(arguments)
+        self._env: Env | None = None
+        self._eval_env: Env | None = None
+        self._trusted = True
+        self._left_as: list[Any] = []
+
+    @classmethod
+    def described(
+        cls, saved: Description, eval_env: Source | None = None, arguments: Mapping[str, Any] | None = None
+    ) -> "Task":
+        """A checkpoint's task. Its environment is made when first needed, and only from a plain id."""
+        task = cls.__new__(cls)
+        task._name_sources(saved.source, eval_env, {**saved.arguments, **(arguments or {})})
+        task._trusted = not runs_code(saved.source or "")
+        task.name, task.players, task.limit = saved.name, saved.players, saved.limit
+        task.observation_space, task.action_space = map(
+            from_data, (saved.observation_space, saved.action_space)
+        )
+        task.slots = Slots(task.observation_space)
+        return task
+
+    def description(self) -> Description:
         try:
-            return gymnasium.make(source, disable_env_checker=True, **self.arguments, **arguments)
-        except (gymnasium.error.Error, ImportError, TypeError) as error:
-            raise TaskError(f"can't make the environment `{source}`: {error}") from error
+            arguments, source = json.loads(json.dumps(self.arguments, allow_nan=False)), self.source
+        except (TypeError, ValueError):
+            arguments, source = {}, None
+        return Description(
+            name=self.name,
+            source=source if isinstance(source, str) else None,
+            arguments=arguments,
+            players=self.players,
+            limit=self.limit,
+            observation_space=to_data(self.observation_space),
+            action_space=to_data(self.action_space),
+        )
+
+    def check_same_shape(self, env: Env) -> None:
+        """Raise TaskError unless an agent of this task can play in that environment."""
+        players = env.metadata.get("players", 1)
+        pairs = zip((self.observation_space, self.action_space), _one_player(env, players), strict=True)
+        for what, (own, other) in zip(("observation", "action"), pairs, strict=True):
+            if outline(own) != outline(other):
+                raise TaskError(
+                    f"the agent's {what} space is {own}, but that of {environments.name_of(env)} is {other}"
+                )
+        if players != self.players:
+            raise TaskError(f"the agent plays for {self.players} players, but the environment has {players}")
 
     def make(self, **arguments: Any) -> Env:
         """Another environment of the same kind, for instance with a `render_mode`."""
         if isinstance(self.source, gymnasium.Env):
             raise TaskError("the agent was given one environment and can't make another: pass `eval_env=`")
-        return self._open(self.source, **arguments)
+        if self.source is None:
+            raise TaskError(
+                f"the agent's environment, {self.name}, was made in Python, so the checkpoint can't make it "
+                "again. Name it with --env, or with `env=` in Python"
+            )
+        if not self._trusted:
+            raise TaskError(
+                f"the checkpoint's environment is `{self.source}`, and making that runs its code. If you "
+                f"trust it, pass --env {self.source}, or `env=` in Python"
+            )
+        return self._checked(environments.make(self.source, {**self.arguments, **arguments}))
+
+    def _second(self, source: Source) -> Env:
+        return self._checked(environments.make(source, self.arguments))
+
+    def _checked(self, env: Env) -> Env:
+        if any(other and other.unwrapped is env.unwrapped for other in (self._env, self._eval_env)):
+            raise TaskError("evaluating needs a second environment, or it would reset the one in training")
+        self.check_same_shape(env)
+        return env
+
+    @property
+    def env(self) -> Env:
+        if self._env is None:
+            self._env = self.make()
+        return self._env
 
     @property
     def eval_env(self) -> Env:
         if self._eval_env is None:
-            self._eval_env = self.make()
+            self._eval_env = self.make() if self._eval_source is None else self._second(self._eval_source)
         return self._eval_env
+
+    @property
+    def spec(self) -> gymnasium.envs.registration.EnvSpec | None:
+        """The environment's registration, if it has one. This makes no environment."""
+        return gymnasium.registry.get(self.name) if self._env is None else self._env.spec
+
+    def claim(self, holder: str | None) -> bool:
+        """Mark the training environment as this holder's. Returns whether it already was."""
+        marks = vars(self.env.unwrapped)
+        held, marks["_ratle_holder"] = marks.get("_ratle_holder"), holder
+        return held == holder
+
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """A spell of training. Between spells, the user may have played in an environment of their own."""
+        if not isinstance(self.source, gymnasium.Env):
+            yield
+            return
+        if environments.fingerprint(self.source) != self._left_as:
+            self.claim(None)
+        try:
+            yield
+        finally:
+            self._left_as = environments.fingerprint(self.source)
+
+
+def _stated_limit(env: Env) -> int | None:
+    limits = [
+        x._max_episode_steps for x in environments.layers(env) if isinstance(x, gymnasium.wrappers.TimeLimit)
+    ]
+    return min(limits, default=env.spec.max_episode_steps if env.spec else None)
 
 
 def _one_player(env: Env, players: int) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+    for name in ("observation_space", "action_space"):
+        if not isinstance(getattr(env, name, None), spaces.Space):
+            raise TaskError(f"{environments.name_of(env)} must set `self.{name}` to a Gymnasium space")
     seen, done = env.observation_space, env.action_space
     if players == 1:
         return seen, done
@@ -70,4 +186,5 @@ def _one_player(env: Env, players: int) -> tuple[spaces.Space[Any], spaces.Space
             f"a team of {players} needs a Box observation with a row for each player, and a MultiDiscrete "
             f"action with an equal part for each; this one has {seen} and {done}"
         )
-    return spaces.Box(seen.low.min(0), seen.high.max(0), dtype=seen.dtype.type), spaces.Discrete(done.nvec[0])
+    one = spaces.Discrete(done.nvec[0], start=done.start[0])
+    return spaces.Box(seen.low.min(0), seen.high.max(0), dtype=seen.dtype.type), one

@@ -24,7 +24,7 @@ Spellings = dict[str, dict[str, str]]
 
 def check_fit(delta: Delta, task: Task) -> None:
     """Raise DeltaError unless the delta could be meant for this environment."""
-    meant, actual = gymnasium.registry.get(delta.environment or ""), task.env.spec
+    meant, actual = gymnasium.registry.get(delta.environment or ""), task.spec
     # A user's own environment may well be a variant of the one that the advice names.
     stock = actual is not None and str(actual.entry_point).startswith(("gymnasium.", "ratle."))
     if meant and actual and stock and meant.entry_point != actual.entry_point:

@@ -1,0 +1,1 @@
+"""An agent's whole state: in memory (`snapshot`), as a file (`archive`), and in a run's `folder`."""

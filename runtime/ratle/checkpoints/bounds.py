@@ -1,0 +1,44 @@
+"""Kernels check no bounds, so each saved number that they use as an index or a count is checked here."""
+
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from ratle.errors import CheckpointError
+from ratle.kernels.memory import CUT
+
+if TYPE_CHECKING:
+    from ratle.agent import Agent
+
+#: No count reaches this, and sums of a few such counts don't overflow.
+_COUNTLESS = 2**60
+
+
+def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
+    """Raise CheckpointError unless these, the agent's own arrays, are safe to hand to its kernel."""
+    last_action, players = max(len(agent.choices) - 1, 0), agent.task.players
+    written = int(arrays["learner/marks.written"][0]) if "learner/marks.written" in arrays else 0
+    ranges = {
+        "scene/actions": (0, last_action),
+        "scene/trail": (0, last_action),
+        "scene/clock.steps": (0, _COUNTLESS),
+        "scene/clock.episodes": (0, _COUNTLESS),
+        "scene/clock.length": (0, agent.steps),
+        "scene/clock.first_seed": (0, _COUNTLESS),
+        "learner/marks.players": (players, players),
+        "learner/marks.written": (0, _COUNTLESS),
+        "learner/marks.swept": (0, written),
+        "learner/facts.action": (CUT, last_action),
+        "learner/tally.cursor": (0, written),
+        "learner/tally.start": (0, written),
+        "learner/tally.stretches": (0, _COUNTLESS),
+        "learner/tally.owed": (0, 1),
+        "learner/saved": (0, written),
+        "learner/standings.playing": (0, agent.network.blueprint.copies - 1),
+    }
+    checks = [(name, arrays[name], *ends) for name, ends in ranges.items() if name in arrays]
+    if "learner/whims" in arrays:
+        checks.append(("learner/whims", arrays["learner/whims"][:, 0], 0, last_action))
+    for name, array, low, high in checks:
+        if not ((array >= low) & (array <= high)).all():
+            raise CheckpointError(f"`{name}` holds a number outside {low} to {high}")

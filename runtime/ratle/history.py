@@ -1,0 +1,86 @@
+"""What a run has been asked to do, and what has happened so far. Checkpoints keep both."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from ratle_ir import Delta
+
+
+class _Fact(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Lesson(_Fact):
+    """Advice that is due once the agent has had `at` steps or episodes."""
+
+    delta: Delta
+    at: int = Field(0, ge=0)
+    name: str = ""
+
+
+class Plan(_Fact):
+    """A run's orders. Counts start at the agent's first step, so they hold when a run is resumed.
+
+    With neither `steps` nor `episodes`, it trains until it stops improving.
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    steps: int | None = Field(None, ge=0)
+    episodes: int | None = Field(None, ge=0)
+    lessons: tuple[Lesson, ...] = ()
+    target_return: float | None = None
+    eval_every: int | None = Field(None, ge=1, description="by default, at gaps that grow with the run")
+    eval_episodes: int = Field(20, ge=1, le=1_000_000)
+    eval_seed: int = Field(1_000_000, ge=0, description="that of each evaluation's first episode")
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        if self.steps is not None and self.episodes is not None:
+            raise ValueError("give a budget in steps or in episodes, not both")
+        return self
+
+    @property
+    def unit(self) -> Literal["steps", "episodes"]:
+        """What the budget, the lessons and `eval_every` count."""
+        return "steps" if self.episodes is None else "episodes"
+
+    @property
+    def budget(self) -> int | None:
+        return self.steps if self.episodes is None else self.episodes
+
+
+class Evaluation(_Fact):
+    """The policy's score at one moment, with the time that training had taken by then."""
+
+    step: int
+    episode: int
+    mean_return: float
+    std_return: float
+    train_seconds: float
+    cpu_seconds: float
+    arrivals: int  # how many times advice had arrived
+
+
+class Arrival(_Fact):
+    """Advice that changed the agent: when, from which file, and which rules came and went."""
+
+    step: int
+    episode: int
+    name: str
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+
+
+class History(BaseModel, defer_build=True):
+    """An agent's life so far. `plan` holds the lessons that are still to come."""
+
+    plan: Plan | None = None
+    evaluations: list[Evaluation] = []
+    arrivals: list[Arrival] = []
+    train_seconds: float = 0.0
+    cpu_seconds: float = 0.0
+
+    def fork(self) -> "History":
+        return self.model_copy(update={"evaluations": [*self.evaluations], "arrivals": [*self.arrivals]})

@@ -1,0 +1,242 @@
+"""The training loop: learn a little, then link, evaluate and save whatever is due."""
+
+import functools
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+import ratle_ir
+from ratle.agent import Agent
+from ratle.checkpoints.folder import RunFolder
+from ratle.drivers import FOREVER
+from ratle.errors import RunError
+from ratle.history import Evaluation, Lesson, Plan
+from ratle.kernels.jit import Doubles
+from ratle.kernels.network import POLICY
+from ratle.linking.linker import link
+from ratle.linking.vocabulary import check_fit
+from ratle.training import pacing
+from ratle_ir import Delta, DeltaError
+
+#: Seconds of learning between looks at the clock, the inbox and Ctrl-C.
+SLICE = 0.05
+#: Seconds between checkpoints; or, if that is longer, so many times what the last one took.
+SAVE_EVERY, SAVE_SPACING = 3.0, 30
+#: The final score's seeds start this far past the evaluations', and stay below training's.
+FINAL_SEEDS = 2**29
+
+Reason = Literal["budget", "target", "solved", "levelled", "fixed", "stopped"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run ended. `final_returns` are of episodes that played no part in it, if they were played."""
+
+    reason: Reason
+    steps: int
+    episodes: int
+    train_seconds: float
+    final_returns: tuple[float, ...]
+    evaluations: tuple[Evaluation, ...]
+
+    @property
+    def final_return(self) -> float | None:
+        return float(np.mean(self.final_returns)) if self.final_returns else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "episodes": self.episodes,
+            "train_seconds": self.train_seconds,
+            "final_return": self.final_return,
+            "stopped_by": self.reason,
+            "evaluations": [row.model_dump(exclude={"arrivals"}) for row in self.evaluations],
+        }
+
+
+class Training:
+    """Trains an agent under a plan: by default, the one that it was saved with.
+
+    Call `run`, or `advance` again and again with other work in between. All that it knows is in
+    `agent.history`, and neither evaluating nor saving changes the course of learning.
+    `schedule` gives the count at which to evaluate next, after one at a given count.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        plan: Plan | None = None,
+        folder: RunFolder | None = None,
+        *,
+        schedule: Callable[[int], int] | None = None,
+    ) -> None:
+        self.agent, self.folder = agent, folder
+        plan = plan or agent.history.plan or Plan()
+        lessons = sorted(plan.lessons, key=lambda lesson: lesson.at)
+        _rehearse(agent, lessons)
+        agent.history.plan = self._orders = plan.model_copy(update={"lessons": tuple(lessons)})
+        self.schedule = schedule or functools.partial(pacing.next_evaluation, plan)
+        self.reason: Reason | None = None
+        self.saved_step: int | None = None
+        self._stride, self._save_at = 16, 0.0
+        self._scored: tuple[Any, Doubles] | None = None
+        if lessons and not agent.choices:  # Points of a Box are needed before the advice that names them.
+            agent.advise(Delta(ir_version=ratle_ir.IR_VERSION, actions=lessons[0].delta.actions))
+        self._teach()
+
+    @property
+    def plan(self) -> Plan:
+        """The plan, with the lessons that are still to come."""
+        return self.agent.history.plan or self._orders
+
+    @property
+    def count(self) -> int:
+        """The steps or episodes so far, whichever the plan counts."""
+        return self.agent.steps if self.plan.unit == "steps" else self.agent.episodes
+
+    @property
+    def threshold(self) -> float | None:
+        """The return that counts as solving the task, if the plan or the environment names one."""
+        spec, target = self.agent.task.spec, self.plan.target_return
+        return spec.reward_threshold if target is None and spec else target
+
+    def run(self, watch: Callable[["Training"], None] | None = None, *, final: bool = True) -> Outcome:
+        """Train to the end, calling `watch` many times a second and after each evaluation."""
+        with self.agent.task.borrowed():
+            going = True
+            while going:
+                going = self.advance()
+                if watch:
+                    watch(self)
+        return self.finish(final=final)
+
+    def stop(self) -> None:
+        """End the run at the next pause. This is safe in a signal handler, or from another thread."""
+        self.reason = self.reason or "stopped"
+
+    def advance(self) -> bool:
+        """Do one small piece of the work. Returns False once the run has ended."""
+        if self.folder and time.perf_counter() >= self._save_at:
+            self.save()
+        if self.reason:
+            return False
+        self._teach()
+        if self._evaluation_is_due():
+            self.evaluate()
+        elif reason := self._reason_to_end():
+            self.reason = reason
+        else:
+            self._learn()
+        return self.reason is None
+
+    def finish(self, *, final: bool = True) -> Outcome:
+        """Save, and unless the run was stopped, score the agent on fresh episodes."""
+        self.save()
+        agent, reason = self.agent, self.reason or "stopped"
+        returns = self._play(self.plan.eval_seed + FINAL_SEEDS) if final and reason != "stopped" else ()
+        return Outcome(
+            reason=reason,
+            steps=agent.steps,
+            episodes=agent.episodes,
+            train_seconds=agent.history.train_seconds,
+            final_returns=tuple(map(float, returns)),
+            evaluations=tuple(agent.history.evaluations),
+        )
+
+    def save(self) -> None:
+        if self.folder:
+            start = time.perf_counter()
+            self.folder.save(self.agent)
+            end = time.perf_counter()
+            self.saved_step = self.agent.steps
+            self._save_at = end + max(SAVE_EVERY, SAVE_SPACING * (end - start))
+
+    def evaluate(self) -> Evaluation:
+        """Score the policy on the plan's episodes, unless it has not changed, and add that to the history."""
+        agent, net, history = self.agent, self.agent.network.net, self.agent.history
+        weights = (net.links[POLICY], net.dense[POLICY], net.standard[POLICY], agent.learner.tested)
+        policy = (agent.advice, *(array.tobytes() for array in weights))
+        if self._scored is None or self._scored[0] != policy:
+            self._scored = policy, self._play(self.plan.eval_seed)
+        returns = self._scored[1]
+        row = Evaluation(
+            step=agent.steps,
+            episode=agent.episodes,
+            mean_return=float(returns.mean()),
+            std_return=float(returns.std()),
+            train_seconds=history.train_seconds,
+            cpu_seconds=history.cpu_seconds,
+            arrivals=len(history.arrivals),
+        )
+        history.evaluations.append(row)
+        return row
+
+    def _play(self, seed: int) -> Doubles:
+        try:
+            return self.agent.evaluate(self.plan.eval_episodes, seed)
+        except RunError as error:
+            raise RunError(
+                f"in the evaluation after {self.agent.steps} steps of training: {error}"
+            ) from error
+
+    def _teach(self) -> None:
+        while (lessons := self.plan.lessons) and lessons[0].at <= self.count:
+            self.agent.advise(lessons[0].delta, name=lessons[0].name)
+            self.agent.history.plan = self.plan.model_copy(update={"lessons": lessons[1:]})
+
+    def _next_mark(self) -> int:
+        last = self.agent.history.evaluations[-1]
+        return self.schedule(last.step if self.plan.unit == "steps" else last.episode)
+
+    def _evaluation_is_due(self) -> bool:
+        history, budget = self.agent.history, self.plan.budget
+        if not history.evaluations or self.count >= self._next_mark():
+            return True
+        last = history.evaluations[-1]
+        advised = last.arrivals != len(history.arrivals)
+        if budget is not None and self.count >= budget:
+            return advised or last.step != self.agent.steps
+        return advised
+
+    def _reason_to_end(self) -> Reason | None:
+        plan, evaluations = self.plan, self.agent.history.evaluations
+        if plan.target_return is not None and evaluations[-1].mean_return >= plan.target_return:
+            return "target"
+        if plan.budget is not None:
+            return "budget" if self.count >= plan.budget else None
+        if plan.lessons:
+            return None
+        if not self.agent.learner.learns:
+            return "fixed"
+        if pacing.has_levelled_off(evaluations, self.threshold, plan.eval_episodes):
+            return "solved" if pacing.is_solved(evaluations, self.threshold) else "levelled"
+        return None
+
+    def _learn(self) -> None:
+        """Learn for about one slice of time, and no further than the next thing that is due."""
+        agent, plan = self.agent, self.plan
+        until = min(self._next_mark(), plan.budget or FOREVER, *(lesson.at for lesson in plan.lessons[:1]))
+        before = agent.steps
+        last_step, last_episode = (until, FOREVER) if plan.unit == "steps" else (FOREVER, until)
+        agent.advance(0, 0)  # Compiling and rejoining an episode are not training.
+        start, start_cpu = time.perf_counter(), time.process_time()
+        agent.advance(min(last_step, before + self._stride), last_episode)
+        seconds = time.perf_counter() - start
+        agent.history.train_seconds += seconds
+        agent.history.cpu_seconds += time.process_time() - start_cpu
+        self._stride = max(1, min(4 * self._stride, int((agent.steps - before) * SLICE / seconds), 10**6))
+
+
+def _rehearse(agent: Agent, lessons: Sequence[Lesson]) -> None:
+    """Refuse now any advice that could not be linked when it falls due."""
+    advice = agent.advice
+    for lesson in lessons:
+        try:
+            ratle_ir.verify(lesson.delta)
+            check_fit(lesson.delta, agent.task)
+            advice = link(advice, lesson.delta).advice
+        except DeltaError as error:
+            raise DeltaError(f"{lesson.name}: {error}" if lesson.name else str(error)) from None
