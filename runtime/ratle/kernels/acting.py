@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from ratle.kernels.chance import Stream, uniform
+from ratle.kernels.dense import exponential, squash
 from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
 from ratle.kernels.network import POLICY, Batch, Net, action_cell, evaluate
 
@@ -23,15 +24,23 @@ class View(NamedTuple):
 
 
 def manner(
-    *, temperature: float = 0.0, epsilon: float = 0.0, obey: bool = False, toss: bool = False
+    *,
+    temperature: float = 0.0,
+    epsilon: float = 0.0,
+    obey: bool = False,
+    toss: bool = False,
+    squashed: bool = False,
 ) -> Record:
     """How to choose among the legal actions.
 
     With `obey`, only among those that the firing rules favour most. Then one at random with
     probability `epsilon`; else by Boltzmann's rule at a `temperature` above 0; else the best, with
-    ties going to the first or, with `toss`, to any.
+    ties going to the first or, with `toss`, to any. Boltzmann's rule reads the network's totals
+    or, if they are `squashed`, their tanh.
     """
-    return record(temperature=float(temperature), epsilon=float(epsilon), obey=obey, toss=toss)
+    return record(
+        temperature=float(temperature), epsilon=float(epsilon), obey=obey, toss=toss, squashed=squashed
+    )
 
 
 @kernel
@@ -98,11 +107,19 @@ def choose(net: Net, view: View, player: int, how: Record) -> int:
                 best = action
         if way.temperature == 0 and not way.toss:
             return best
-        for action in range(actions):
-            if odds[action]:
-                gap = q[action] - q[best]
-                odds[action] = math.exp(gap / way.temperature) if way.temperature else gap == 0
+        _weigh(odds, q, q[best], way.temperature, way.squashed)
     return draw(odds, view.random)
+
+
+@inline
+def _weigh(odds: Doubles, q: Doubles, best: float, temperature: float, squashed: bool) -> None:
+    """Scale each action's odds by Boltzmann's rule, under which the best action's stay as they are."""
+    top = squash(best) if squashed else best
+    for action in range(len(odds)):
+        if temperature == 0:
+            odds[action] *= q[action] == best
+        else:
+            odds[action] *= exponential(((squash(q[action]) if squashed else q[action]) - top) / temperature)
 
 
 @kernel

@@ -27,14 +27,25 @@ class Layers(NamedTuple):
 
 
 @inline
-def sigmoid(x: Pack) -> Pack:
-    """The logistic function, with exp(x) as a Taylor series of x/64, squared six times."""
-    y = at_most(at_least(x, -40.0), 40.0) * (-1 / 64)
+def exponential(x: Pack) -> Pack:
+    """exp(x) for x held within ±40, as a Taylor series of x/64, squared six times."""
+    y = at_most(at_least(x, -40.0), 40.0) * (1 / 64)
     e = 1 / 120 + y * (1 / 720 + y * (1 / 5040))
     e = 1.0 + y * (1.0 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * e))))
     for _ in range(6):
         e = e * e
-    return 1.0 / (1.0 + e)
+    return e
+
+
+@inline
+def sigmoid(x: Pack) -> Pack:
+    return 1.0 / (1.0 + exponential(0.0 - x))
+
+
+@inline
+def squash(x: Pack) -> Pack:
+    """tanh(x)."""
+    return 2.0 * sigmoid(2.0 * x) - 1.0
 
 
 @inline

@@ -3,12 +3,11 @@
 The network's totals are squashed into Q values in (-1, 1), so advice adds to a total, not to a value.
 """
 
-import math
 from typing import NamedTuple
 
 from ratle.kernels.acting import FINE, View, bonus, choose, commit, perceive
 from ratle.kernels.chance import Stream, below
-from ratle.kernels.dense import PANEL, SOURCES
+from ratle.kernels.dense import PANEL, SOURCES, squash
 from ratle.kernels.jit import Integers, Record, inline, kernel
 from ratle.kernels.memory import CUT, TERMINAL, Memory, _best, fetch, oldest, remember
 from ratle.kernels.network import POLICY, Batch, Net, backpropagate, evaluate
@@ -31,11 +30,6 @@ class Thesis(NamedTuple):
     knobs: Record  # the settings
     tally: Record  # stretches saved, where the open one starts, the sum of rewards and their `unit`
     exploring: Record
-
-
-@inline
-def squash(total: float) -> float:
-    return 2 / (1 + math.exp(min(-total, 700.0))) - 1
 
 
 @inline
@@ -114,7 +108,7 @@ def _set_error(learner: Thesis, sample: int, reward: float, ahead: float) -> Non
     value = squash(totals[taken])
     for action in range(len(totals)):
         totals[action] = 0.0
-    totals[taken] = knob.rate * (target - value) * (1 - value * value) / 2
+    totals[taken] = knob.rate * (target - value) * (1 - value * value)
 
 
 @inline
