@@ -26,8 +26,8 @@ class ThesisSettings(Settings):
     rate: float = Field(0.15, ge=0, description="the step size of backpropagation")
     hidden: int = Field(15, ge=1, le=4096, description="sigmoid units in the hidden layer")
     initial_weight: float = Field(0.1, ge=0, description="weights start at random within this of zero")
-    temperature: float = Field(0.5, ge=0, description="of Boltzmann choice among the totals, in training")
-    test_temperature: float = Field(0.15, ge=0, description="the same in evaluation; 0 takes the best")
+    temperature: float = Field(0.13, ge=0, description="of Boltzmann choice among the Q values, in training")
+    test_temperature: float = Field(0.05, ge=0, description="the same in evaluation; 0 takes the best")
     extra_links: int = Field(
         12, ge=0, description="the most near-zero links into and out of a unit of advice"
     )
@@ -59,7 +59,10 @@ class ThesisLearner(Learner):
         self.network = Network(task.slots, actions, blueprint)
         self._scatter_weights(np.random.default_rng(seed))
         self._scale_inputs()
-        self.tested, self.greedy = manner(temperature=settings.test_temperature, obey=obey), manner(obey=obey)
+        self.tested, self.greedy = (
+            manner(temperature=settings.test_temperature, obey=obey, squashed=True),
+            manner(obey=obey),
+        )
         method, steps = _REPLAYS[settings.replay]
         rows = (2 + steps * settings.replay_size) * task.players
         self.state = Thesis(
@@ -78,7 +81,7 @@ class ThesisLearner(Learner):
             method=method,
             knobs=settings.knobs(),
             tally=record(stretches=0, start=0, rewards=0.0, unit=1.0),
-            exploring=manner(temperature=settings.temperature, obey=obey),
+            exploring=manner(temperature=settings.temperature, obey=obey, squashed=True),
         )
 
     def _scatter_weights(self, random: np.random.Generator) -> None:
@@ -121,4 +124,4 @@ class ThesisLearner(Learner):
         return retained | {"saved": state.saved, "tally": state.tally} | state.memory._asdict()
 
     def in_reward_units(self, q: Doubles) -> Doubles:
-        return np.tanh(q / 2) / float(self.state.tally[0].unit)
+        return np.tanh(q) / float(self.state.tally[0].unit)
