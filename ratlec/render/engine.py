@@ -27,10 +27,12 @@ def new_graph(**attributes: str) -> graphviz.Digraph:
     )
 
 
-def run(graph: graphviz.Digraph, program: str, format: str) -> bytes:
+def run(graph: graphviz.Digraph, format: str, program: str | None = None) -> bytes:
+    """Without a layout program, the graph's own positions stand."""
     with _LOCK:
         _lend_fonts()
         parsed = pygraphviz.AGraph(string=graph.source)
+        parsed.has_layout = program is None
         try:
             return bytes(parsed.draw(format=format, prog=program))
         finally:

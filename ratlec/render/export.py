@@ -22,11 +22,12 @@ _SVG = "http://www.w3.org/2000/svg"
 
 @dataclass
 class _Scene:
-    """The graph, and by each element's id its look and the id of the panel that holds it."""
+    """The graph, and by each element's id its look its panel's id and, for a box, its centre's x."""
 
     graph: graphviz.Digraph
     looks: dict[str, Look] = field(default_factory=dict)
     panels: dict[str, str] = field(default_factory=dict)
+    centres: dict[str, float] = field(default_factory=dict)
     names: dict[object, str] = field(default_factory=dict)
 
     def add(self, graph: graphviz.Digraph, drawing: Drawing, panel: str = "") -> None:
@@ -37,6 +38,8 @@ class _Scene:
             attributes = look.attributes | {"id": name}
             if isinstance(item, Node):
                 self.names[item.key] = name
+                if attributes.get("shape") != "plain":
+                    self.centres[name] = item.centre.real
                 graph.node(name, pos=_xy(item.centre), **attributes)
             elif isinstance(item, Curve):
                 ends = [self.names[key] for key in item.ends] if item.ends else ["origin", "origin"]
@@ -77,13 +80,13 @@ def dot(drawing: Drawing) -> bytes:
 def png(drawing: Drawing) -> bytes:
     width, height = ((side + 2 * _PAD) / 72 for side in (drawing.width, drawing.height))
     dpi = min(DPI, math.sqrt(MAX_PIXELS / (width * height)), MAX_SIDE / max(width, height))
-    return engine.run(_scene(drawing, dpi=f"{dpi:.2f}").graph, "nop2", "png")
+    return engine.run(_scene(drawing, dpi=f"{dpi:.2f}").graph, "png")
 
 
 def svg(drawing: Drawing) -> bytes:
     """One `<svg>` element with no ids, styles or scripts, so that a page can inline any number of them."""
     scene = _scene(drawing)
-    root = ElementTree.fromstring(engine.run(scene.graph, "nop2", "svg"))
+    root = ElementTree.fromstring(engine.run(scene.graph, "svg"))
     for element in root.iter():
         element.tag = element.tag.removeprefix(f"{{{_SVG}}}")
     root.attrib |= {"xmlns": _SVG, "class": "ratle-picture"}
@@ -93,6 +96,9 @@ def svg(drawing: Drawing) -> bytes:
     page[:] = [child for child in page if child.tag != "g"]
     for name, group in groups.items():
         _mark(group, scene.looks[name])
+        if name in scene.centres:  # so that its text stays centred in whatever font the viewer has
+            for text in group.iter("text"):
+                text.attrib |= {"text-anchor": "middle", "x": f"{scene.centres[name]:.2f}"}
         groups.get(scene.panels[name], page).append(group)
     return ElementTree.tostring(root, encoding="unicode").encode() + b"\n"
 

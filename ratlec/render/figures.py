@@ -9,8 +9,8 @@ from ratlec.render.panels import Network, unit_of
 #: Past these counts, a node's inputs, and then its weakest other sources, are bundled.
 MAX_INPUTS = 3
 MAX_SOURCES = 8
-#: Once a figure has this many nodes, all further sources are bundled.
-MAX_NODES = 60
+#: Once a figure has this many links, all further ones are bundled.
+MAX_WIRES = 70
 #: The most conclusions at the top of one figure.
 MAX_TOPS = 16
 
@@ -31,7 +31,10 @@ class Figure:
     nodes: dict[str, None] = field(default_factory=dict)
     wires: list[Wire] = field(default_factory=list)
     bundles: dict[str, Wire] = field(default_factory=dict)
-    tops_left_out: int = 0
+    tops_left_out: bool = False
+
+    def is_full(self) -> bool:
+        return len(self.wires) >= MAX_WIRES
 
     def recurrences(self) -> list[tuple[str, str]]:
         """(unit, its value one step ago), where both are drawn."""
@@ -48,9 +51,9 @@ def figure(network: Network, part: list[int]) -> Figure:
     read = {link.source for links in incoming.values() for link in links}
     tops = sorted((target for target in incoming if target not in read), key=lambda top: bool(unit_of(top)))
     queue = tops[:MAX_TOPS]
-    result = Figure(dict.fromkeys(queue), tops_left_out=len(tops) - len(queue))
+    result = Figure(dict.fromkeys(queue), tops_left_out=len(tops) > len(queue))
     for target in queue:
-        shown, folded = _choose(network, incoming.get(target, []), result)
+        shown, folded = _choose(network, incoming.get(target, []), not result.is_full())
         for link in shown:
             if link.source not in result.nodes:
                 result.nodes[link.source] = None
@@ -64,15 +67,14 @@ def figure(network: Network, part: list[int]) -> Figure:
     return result
 
 
-def _choose(network: Network, links: list[Link], so_far: Figure) -> tuple[list[Link], list[list[Link]]]:
+def _choose(network: Network, links: list[Link], has_room: bool) -> tuple[list[Link], list[list[Link]]]:
     """Split one node's links into those drawn singly and bundles, by sign and by who made them."""
     inputs = sum(link.source.startswith("input:") and not link.added for link in links)
-    has_room = len(so_far.nodes) < MAX_NODES
     shown: list[Link] = []
     bundles: dict[tuple[bool, bool], list[Link]] = defaultdict(list)
     for link in sorted(links, key=lambda link: (link.added, -network.reach(link))):
         crowds = inputs > MAX_INPUTS and link.source.startswith("input:") and not link.added
-        if len(shown) < MAX_SOURCES and not crowds and (has_room or link.source in so_far.nodes):
+        if len(shown) < MAX_SOURCES and not crowds and has_room:
             shown.append(link)
         else:
             bundles[link.added, link.weight < 0].append(link)

@@ -11,6 +11,10 @@ FAINT = "#5b6675"
 SANS = "DejaVu Sans,Verdana,sans-serif"
 MONO = "DejaVu Sans Mono,Menlo,Consolas,monospace"
 
+_BEFORE_A_CLAUSE = re.compile(
+    r"(?:(?<= IS)|(?<= ARE)) (?=\()| (?=(?:AND|OR|THEN|ELSE|ELSEIF|REPEAT|UNTIL|DO) (?![^()]*\)))",
+    re.IGNORECASE,
+)
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -20,12 +24,20 @@ def printable(text: str) -> str:
 
 
 def wrap(text: str, width: int, max_lines: int) -> list[str]:
-    """At most `max_lines` lines, the last ending in an ellipsis if there was more."""
-    words = " ".join(text.split())
-    lines = textwrap.wrap(words[: (width + 1) * (max_lines + 1)], width, break_on_hyphens=False)
-    if len(lines) > max_lines:
-        lines[max_lines - 1 :] = [lines[max_lines - 1] + "…"]
-    return lines
+    """At most `max_lines` lines, broken between clauses if possible."""
+    words = " ".join(text.split())[: (width + 1) * (max_lines + 1)]
+    lines: list[str] = []
+    for clause in _BEFORE_A_CLAUSE.split(words):
+        if lines and len(lines[-1]) + len(clause) < width:
+            lines[-1] += f" {clause}"
+        else:
+            lines += textwrap.wrap(clause, width, break_on_hyphens=False)
+    return at_most(lines, max_lines)
+
+
+def at_most(lines: list[str], how_many: int) -> list[str]:
+    """The first lines, ending in an ellipsis if there were more."""
+    return lines if len(lines) <= how_many else [*lines[: how_many - 1], lines[how_many - 1] + "…"]
 
 
 def line(text: str, size: float, color: str = INK, *, bold: bool = False, face: str = SANS) -> str:

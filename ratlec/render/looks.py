@@ -82,7 +82,7 @@ def node(network: Network, figure: Figure, end: str) -> Look:
 def _box(
     text: str, note: str, colors: tuple[str, str], *, bold: bool = False, style: str = "filled,rounded"
 ) -> dict[str, str]:
-    lines = [line(row, 11, bold=bold) for row in wrap(text, 26, 4)]
+    lines = [line(row, 11, bold=bold) for row in wrap(text, 30, 4)]
     if note:
         lines.append(line(note, 8, FAINT))
     return {"label": label(lines), "style": style, "fillcolor": colors[0], "color": colors[1]}
@@ -126,8 +126,11 @@ def stroke(link: Link) -> dict[str, str]:
     return plain | LEARNED if link.added else plain
 
 
-def wire(drawn: Wire) -> Look:
-    """Links to actions thicken with their weight, on one scale for every picture."""
+def wire(drawn: Wire, *, converging: bool) -> Look:
+    """Links to actions thicken with their weight, on one scale for every picture.
+
+    The links into an AND are `converging`: they meet at one point, under its arc.
+    """
     first, weights = drawn.links[0], [link.weight for link in drawn.links]
     attributes = dict(stroke(first))
     ends = dict.fromkeys(number(pick(weights), signed=True) for pick in (min, max))
@@ -135,4 +138,6 @@ def wire(drawn: Wire) -> Look:
     attributes["fontcolor"] = INK if attributes["color"] == POSITIVE["color"] else attributes["color"]
     if not unit_of(drawn.target):
         attributes["penwidth"] = f"{min(0.6 + 0.7 * max(map(abs, weights)), 4.5):.2f}"
+    if converging:
+        attributes |= {"headport": "s", "arrowhead": "none"}
     return Look(attributes)

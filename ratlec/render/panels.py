@@ -1,7 +1,7 @@
 """Which links go in which rule's panel, and the unconnected parts that a panel falls into."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ratle_ir import Delta, Link
 
@@ -79,6 +79,29 @@ class Network:
                     part += found
             parts.append(sorted(part))
         return parts
+
+    def branches(self, part: list[int]) -> Iterator[list[int]]:
+        """A part again, as overlapping branches: a concluding unit, all that feeds it, and what that concludes."""
+        incoming: dict[str, list[int]] = defaultdict(list)
+        links = self.delta.links
+        for at in part:
+            incoming[links[at].target].append(at)
+        read = {unit_of(links[at].source) for at in part}
+        conclusions: dict[str, list[int]] = defaultdict(list)
+        for at in part:
+            if links[at].target not in read:
+                conclusions[unit_of(links[at].target) or links[at].source].append(at)
+        if not conclusions:  # a loop of state units that nothing reads
+            yield part
+        for first in list(conclusions):
+            branch = conclusions.pop(first, [])
+            seen: set[str] = set()
+            for at in branch:
+                if (unit := unit_of(links[at].source)) and unit not in seen:
+                    seen.add(unit)
+                    branch += incoming.get(unit, []) + conclusions.pop(unit, [])
+            if branch:
+                yield sorted(branch)
 
     def _units_at(self, at: int) -> set[str]:
         """What ties a link to others: its units, or its target if it has none."""

@@ -196,7 +196,7 @@ def test_a_conjunction_of_5000_is_bundled():
 def test_a_long_chain_keeps_the_end_nearest_its_action():
     links = [link(f"unit:{n}", f"unit:{n + 1}") for n in range(2999)] + [link("unit:2999", "action:Left")]
     root = picture(delta([unit(str(n), "not") for n in range(3000)], links))
-    assert positions(root, "unit") == list(range(2941, 3000))
+    assert positions(root, "unit") == list(range(2930, 3000))
 
 
 def many_rules(how_many):
