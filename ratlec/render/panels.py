@@ -81,7 +81,7 @@ class Network:
         return parts
 
     def branches(self, part: list[int]) -> Iterator[list[int]]:
-        """A part again, as overlapping branches: a concluding unit, all that feeds it, and what that concludes."""
+        """A part as overlapping branches: a concluding unit, all that feeds it, and their conclusions."""
         incoming: dict[str, list[int]] = defaultdict(list)
         links = self.delta.links
         for at in part:

@@ -66,7 +66,7 @@ def height(group):
 
 def links_in(root):
     """Each weight as printed, and whether its line is dashed."""
-    arrows = [g for g in hooked(root, "rule")[0] if g.find("{*}polygon") is not None and texts(g)]
+    arrows = [g for g in hooked(root, "rule")[0] if g.find("{*}title") is None and texts(g)]
     paths = [(texts(g)[0], g.find("{*}path")) for g in arrows]
     return {weight: "stroke-dasharray" in path.attrib for weight, path in paths if path is not None}
 
