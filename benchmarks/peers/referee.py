@@ -17,12 +17,13 @@ Policy = Callable[[NDArray[np.float32]], Any]
 class Referee:
     """The clock starts when the evaluation at step 0 ends, and stands still during the others."""
 
-    def __init__(self, task: protocol.Task, seed: int) -> None:
+    def __init__(self, task: protocol.Task, seed: int, cap: int) -> None:
         self.task = task
         self.seed = seed
+        self.cap = cap
         self.evaluations: list[protocol.Evaluation] = []
         self.due = 0
-        self.solved = False
+        self.finished = False
         self._envs = [gymnasium.make(task.id) for _ in range(protocol.EPISODES)]
         self._seconds = 0.0
         self._resumed: float | None = None
@@ -32,8 +33,8 @@ class Referee:
             self._seconds += time.process_time() - self._resumed
         score = self.mean_return(policy)
         self.evaluations.append({"step": step, "mean_return": score, "train_seconds": self._seconds})
-        self.due = protocol.next_evaluation(self.task, step)
-        self.solved = protocol.solved(self.task, self.evaluations) is not None
+        self.due = min(protocol.next_evaluation(self.task, step), self.cap)
+        self.finished = step >= self.cap or protocol.solved(self.task, self.evaluations) is not None
         self._resumed = time.process_time()
 
     def mean_return(self, policy: Policy) -> float:

@@ -28,16 +28,16 @@ def compiled(dqn: DQN, seed: int) -> tuple[Any, Callable[[Any, int], Any]]:
 
 def train(method: str, settings: Settings, referee: Referee) -> None:
     options = dict(settings)
-    cap = options.pop("steps")
-    dqn = DQN.create(env=referee.task.id, total_timesteps=cap, **options)
+    steps = options.pop("steps")
+    dqn = DQN.create(env=referee.task.id, total_timesteps=steps, **options)
     state, advance = compiled(dqn, referee.seed)
     greedy = jax.jit(lambda weights, observations: dqn.agent.apply(weights, observations).argmax(axis=1))
     while True:
         step = int(state.global_step)
         referee.evaluate(step, partial(greedy, state.q_ts.params))
-        if referee.solved or step >= cap:
+        if referee.finished:
             return
-        state = advance(state, min(referee.due, cap) - step)
+        state = advance(state, referee.due - step)
 
 
 def seconds_for(task: str, steps: int, *, warm_up: int, batch: int, steps_per_update: int) -> float:

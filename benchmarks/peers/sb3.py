@@ -50,13 +50,13 @@ class Refereed(BaseCallback):
         return self.model.predict(observations, deterministic=True)[0]
 
     def _on_rollout_start(self) -> None:
-        if not self.referee.solved and self.model.num_timesteps >= self.referee.due:
+        if not self.referee.finished and self.model.num_timesteps >= self.referee.due:
             self.referee.evaluate(self.model.num_timesteps, self._act)
 
     _on_training_end = _on_rollout_start
 
     def _on_step(self) -> bool:
-        return not self.referee.solved
+        return not self.referee.finished
 
 
 def train(method: str, settings: Settings, referee: Referee) -> None:

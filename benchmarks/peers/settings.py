@@ -1,4 +1,4 @@
-"""The peers' published settings. Each `steps` is the published budget, and so the run's cap.
+"""The peers' published settings. Each `steps` is the published budget, which schedules run over.
 
 Stable-Baselines3's are those of rl-baselines3-zoo 2.9.2 (hyperparams/dqn.yml and ppo.yml), and
 rejax's are those of its repository (configs/gymnax).
@@ -8,6 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 Settings = dict[str, Any]
+
+#: A run stops at its published budget or here, whichever is less. Only PPO's million is cut short.
+MOST_STEPS = 300_000
 
 
 def falling(start: float) -> Callable[[float], float]:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from ratle_ir import Delta, Link
 
-#: How far an added link must be able to move its target's total before it is drawn.
-MATTERS_TO_UNIT = 0.5
-MATTERS_TO_OUTPUT = 0.2
+#: How far an added link must be able to move its target's total before it is drawn: about half of what
+#: takes a comparison across its band, and a quarter of a rule's own link to an action.
+MATTERS_TO_UNIT = 2.0
+MATTERS_TO_OUTPUT = 0.5
 
 
 def unit_of(end: str) -> str | None:

@@ -35,6 +35,7 @@ def test_the_batched_evaluation_scores_as_one_episode_at_a_time_does():
         while not over:
             observation, reward, terminated, truncated, _ = env.step(rule(observation))
             total, over = total + reward, terminated or truncated
-    referee = Referee(CAR, 3)
+    referee = Referee(CAR, 3, cap=400)
     referee.evaluate(0, lambda batch: [rule(row) for row in batch])
     assert referee.evaluations == [{"step": 0, "mean_return": total / 20, "train_seconds": 0.0}]
+    assert (referee.due, referee.finished) == (400, False)

@@ -122,9 +122,9 @@ def test_nothing_in_an_svg_can_collide_with_another_in_the_same_page():
 
 
 def test_added_links_are_drawn_once_they_matter():
-    added = [link("input:C", "unit:u", 0.4, added=True), link("unit:u", "action:Left", -0.3, added=True)]
+    added = [link("input:C", "unit:u", 1.9, added=True), link("unit:u", "action:Left", -0.6, added=True)]
     root = picture(gate(extra=added))
-    assert set(links_in(root)) == {"+8", f"{MINUS}8", "+2", f"{MINUS}0.3"}
+    assert set(links_in(root)) == {"+8", f"{MINUS}8", "+2", f"{MINUS}0.6"}
     assert "found in training" in texts(root)
     assert draw(gate(extra=added[:1]), "svg") == draw(gate(), "svg")
 
