@@ -16,7 +16,7 @@ from ratle.errors import SettingError, TaskError
 from ratle.history import Arrival, History
 from ratle.kernels.jit import Doubles, Record
 from ratle.kernels.turns import Player
-from ratle.learners import learner_class
+from ratle.learners import DEFAULT_LEARNER, learner_class
 from ratle.linking.linker import Linked, link
 from ratle.linking.vocabulary import check_fit
 from ratle.network import Network
@@ -33,7 +33,8 @@ class Agent:
     """A reinforcement learner that takes advice.
 
     `env` is a Gymnasium id, a function that makes an environment, or an environment (then pass a
-    second one as `eval_env` to evaluate in). Other keywords are the learner's settings.
+    second one as `eval_env` to evaluate in). Other keywords are the learner's settings. The first
+    advice may name a learner and settings of its own, which count wherever none were given.
     """
 
     def __init__(
@@ -41,15 +42,15 @@ class Agent:
         env: Source | Task,
         *,
         seed: int = 0,
-        learner: str = "replay",
+        learner: str | None = None,
         eval_env: Source | None = None,
         env_args: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> None:
         if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
             raise SettingError(f"`seed` must be a whole number from 0 to 2**63 - 1, not {seed!r}")
-        self.seed, self.learner_name = int(seed), learner
-        self.settings = learner_class(learner).Settings.parse(settings)
+        self.seed, self.learner_name, self._named_learner = int(seed), learner or DEFAULT_LEARNER, learner
+        self.settings = learner_class(self.learner_name).Settings.parse(settings)
         self.task = env if isinstance(env, Task) else Task(env, eval_env, env_args)
         self.history = History()
         self._mark = uuid.uuid4().hex  # left on the environment while it stands where our scene does
@@ -106,6 +107,8 @@ class Agent:
         else:
             name, delta = name or Path(delta).name, ratle_ir.load(os.fspath(delta))
         check_fit(delta, self.task)
+        if (delta.learner or delta.settings) and not (self.steps or self.advice.rules or self.advice.actions):
+            self._follow(delta)
         linked = link(self.advice, delta, self.network.blueprint.extra_links)
         self.adopt(linked)
         if linked.added or linked.removed:
@@ -119,6 +122,17 @@ class Agent:
                 )
             )
         return linked
+
+    def _follow(self, delta: Delta) -> None:
+        """Start again as the learner that the first advice asks for."""
+        link(self.advice, delta)  # so that a refusal changes nothing
+        name = self._named_learner or delta.learner or DEFAULT_LEARNER
+        if delta.learner in (None, name):
+            chosen = self.settings.model_dump(exclude_unset=True)
+            self.settings = learner_class(name).Settings.parse({**delta.settings, **chosen})
+            self.settings.model_fields_set.intersection_update(chosen)
+            self.learner_name = name
+            self._start(self.choices)
 
     def adopt(self, linked: Linked) -> None:
         """Take on advice that has been joined to the agent's own, even in the middle of an episode."""
@@ -231,6 +245,21 @@ class Agent:
         To train or evaluate, it needs `env` unless it was made from a plain Gymnasium id.
         """
         return archive.load(cls, Path(path), env, eval_env, env_args, settings)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the policy as an ONNX model. This needs the `onnx` extra."""
+        from ratle.checkpoints.folder import write_file
+        from ratle.export import to_onnx
+
+        self._need_actions()
+        write_file(path, to_onnx(self).SerializeToString())
+
+    def record(self, path: str | os.PathLike[str], seed: int = 0) -> None:
+        """Write one episode of the policy as an animated GIF."""
+        from ratle.checkpoints.folder import write_file
+        from ratle.recording import film
+
+        write_file(path, film(self, seed))
 
     def snapshot(self) -> Snapshot:
         """A copy of the agent's whole state, in memory."""

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
+from ratle.environments import failure
 from ratle.errors import RunError
 from ratle.kernels.acting import NO_ACTION, View
 from ratle.kernels.jit import bind
@@ -107,7 +108,7 @@ class PythonDriver:
         return bool(now["playing"])
 
     def _broken(self, method: str, error: Exception) -> RunError:
-        return self._stop(f"the environment's {method}() failed with {type(error).__name__}: {error}")
+        return self._stop(f"the environment's {method}() failed with {failure(error)}")
 
     def _stopped(self, status: int, reward: float) -> RunError:
         return self._stop(

@@ -79,8 +79,11 @@ class History(BaseModel, defer_build=True):
     plan: Plan | None = None
     evaluations: list[Evaluation] = []
     arrivals: list[Arrival] = []
+    inbox: dict[str, tuple[int, int]] = {}  # the time and size of each file taken from one
     train_seconds: float = 0.0
     cpu_seconds: float = 0.0
 
     def fork(self) -> "History":
-        return self.model_copy(update={"evaluations": [*self.evaluations], "arrivals": [*self.arrivals]})
+        return self.model_copy(
+            update={name: getattr(self, name).copy() for name in ("evaluations", "arrivals", "inbox")}
+        )

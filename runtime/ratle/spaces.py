@@ -35,10 +35,8 @@ class Slots:
         self._add(space, ())
         if not self.size:
             raise TaskError(f"the observation space {space} is empty, so there is nothing to learn from")
-        bounds = [_bounds(part.space) for part in self.parts]
-        self.low, self.high = (
-            np.concatenate([np.ravel(b[at]) for b in bounds], dtype=float) for at in (0, 1)
-        )
+        ends = [bounds(part.space) for part in self.parts]
+        self.low, self.high = (np.concatenate([np.ravel(b[at]) for b in ends], dtype=float) for at in (0, 1))
         self.discrete = np.repeat(
             [isinstance(part.space, spaces.Discrete | spaces.MultiDiscrete) for part in self.parts],
             [part.size for part in self.parts],
@@ -88,7 +86,7 @@ class Slots:
         return write
 
 
-def _bounds(space: Any) -> tuple[Any, Any]:
+def bounds(space: Any) -> tuple[Any, Any]:
     if isinstance(space, spaces.Box):
         return space.low, space.high
     if isinstance(space, spaces.MultiBinary):
@@ -132,7 +130,7 @@ def to_data(space: Any) -> dict[str, Any]:
     if isinstance(space, spaces.Tuple):
         return {"type": "Tuple", "parts": list(map(to_data, space))}
     kind = next(kind for kind in _ARRAYS if isinstance(space, kind))
-    low, high = (np.ravel(bound).astype(np.result_type(bound, np.uint8)) for bound in _bounds(space))
+    low, high = (np.ravel(bound).astype(np.result_type(bound, np.uint8)) for bound in bounds(space))
     return {
         "type": kind.__name__,
         "shape": list(space.shape),
@@ -169,7 +167,7 @@ def outline(space: Any) -> Any:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         return [(key, outline(part)) for key, part in _members(space)]
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        return [np.asarray(bound).tolist() for bound in _bounds(space)]
+        return [np.asarray(bound).tolist() for bound in bounds(space)]
     return space.shape
 
 

@@ -28,7 +28,8 @@ class Header(BaseModel, defer_build=True):
     format: int = FORMAT
     seed: int = Field(ge=0)
     learner: str
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # those that the user chose
+    defaults: dict[str, Any]  # the rest, as they were
     task: Description
     history: History
 
@@ -47,7 +48,8 @@ def capture(agent: "Agent", *, copy: bool = True) -> Snapshot:
     header = Header(
         seed=agent.seed,
         learner=agent.learner_name,
-        settings=agent.settings.model_dump(mode="json"),
+        settings=agent.settings.model_dump(mode="json", exclude_unset=True),
+        defaults=agent.settings.model_dump(mode="json", exclude=agent.settings.model_fields_set),
         task=agent.task.description(),
         history=agent.history.fork(),
     )
@@ -58,14 +60,21 @@ def capture(agent: "Agent", *, copy: bool = True) -> Snapshot:
 def rebuild(cls: "type[Agent]", snapshot: Snapshot, task: Task, changes: Mapping[str, Any]) -> "Agent":
     """A new agent in that state, but for `changes` to its settings."""
     header, advice = snapshot.header, snapshot.advice
-    settings = learner_class(header.learner).Settings.parse({**header.settings, **changes})
+    kind = learner_class(header.learner).Settings
+    saved = {
+        key: value for key, value in header.defaults.items() if key in kind.model_fields
+    } | header.settings
+    settings = kind.parse({**saved, **changes})
     agent = cls(task, seed=header.seed, learner=header.learner, **dict(settings))
+    agent.settings.model_fields_set.intersection_update(
+        key.replace("-", "_") for key in (*header.settings, *changes)
+    )
     if advice != agent.advice:
         check_fit(advice.model_copy(update={"environment": None}), task)
         agent.adopt(Linked(advice, (-1,) * len(advice.links), tuple(rule.id for rule in advice.rules), ()))
     if misfit := _fill(agent, snapshot.arrays):
         now = settings.model_dump(mode="json")
-        if changed := [f"`{key}`" for key, value in header.settings.items() if now[key] != value]:
+        if changed := [f"`{key}`" for key, value in saved.items() if now[key] != value]:
             raise SettingError(
                 f"a saved agent's {' or '.join(changed)} can't be changed like this: "
                 "what it has learned would no longer fit. Start a new run"

@@ -5,6 +5,7 @@ import importlib
 from ratle.errors import SettingError
 from ratle.learners.base import Learner
 
+DEFAULT_LEARNER = "replay"
 LEARNERS = {
     "replay": "ratle.learners.replay:ReplayLearner",
     "thesis": "ratle.learners.thesis:ThesisLearner",

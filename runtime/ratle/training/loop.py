@@ -1,8 +1,9 @@
 """The training loop: learn a little, then link, evaluate and save whatever is due."""
 
 import functools
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,9 +15,8 @@ from ratle.checkpoints.folder import RunFolder
 from ratle.drivers import FOREVER
 from ratle.errors import RunError
 from ratle.history import Evaluation, Lesson, Plan
-from ratle.kernels.jit import Doubles
 from ratle.kernels.network import POLICY
-from ratle.linking.linker import link
+from ratle.linking.linker import Linked, link
 from ratle.linking.vocabulary import check_fit
 from ratle.training import pacing
 from ratle_ir import Delta, DeltaError
@@ -62,7 +62,8 @@ class Training:
 
     Call `run`, or `advance` again and again with other work in between. All that it knows is in
     `agent.history`, and neither evaluating nor saving changes the course of learning.
-    `schedule` gives the count at which to evaluate next, after one at a given count.
+    `schedule` gives the count at which to evaluate next, after one at a given count. `only_evaluate`
+    sets the plan's budget aside for this once.
     """
 
     def __init__(
@@ -72,6 +73,7 @@ class Training:
         folder: RunFolder | None = None,
         *,
         schedule: Callable[[int], int] | None = None,
+        only_evaluate: bool = False,
     ) -> None:
         self.agent, self.folder = agent, folder
         plan = plan or agent.history.plan or Plan()
@@ -79,10 +81,12 @@ class Training:
         _rehearse(agent, lessons)
         agent.history.plan = self._orders = plan.model_copy(update={"lessons": tuple(lessons)})
         self.schedule = schedule or functools.partial(pacing.next_evaluation, plan)
+        self.budget = 0 if only_evaluate else plan.budget
         self.reason: Reason | None = None
         self.saved_step: int | None = None
-        self._stride, self._save_at = 16, 0.0
-        self._scored: tuple[Any, Doubles] | None = None
+        self._stride, self._save_at = 1, 0.0
+        self._policy: Any = None  # the one that was last evaluated, and its returns so far
+        self._returns: list[float] = []
         if lessons and not agent.choices:  # Points of a Box are needed before the advice that names them.
             agent.advise(Delta(ir_version=ratle_ir.IR_VERSION, actions=lessons[0].delta.actions))
         self._teach()
@@ -125,7 +129,7 @@ class Training:
             return False
         self._teach()
         if self._evaluation_is_due():
-            self.evaluate()
+            self._evaluate(time.perf_counter() + SLICE)
         elif reason := self._reason_to_end():
             self.reason = reason
         else:
@@ -136,13 +140,14 @@ class Training:
         """Save, and unless the run was stopped, score the agent on fresh episodes."""
         self.save()
         agent, reason = self.agent, self.reason or "stopped"
-        returns = self._play(self.plan.eval_seed + FINAL_SEEDS) if final and reason != "stopped" else ()
+        episodes = self.plan.eval_episodes if final and reason != "stopped" else 0
+        returns = tuple(self._play(episodes, self.plan.eval_seed + FINAL_SEEDS)) if episodes else ()
         return Outcome(
             reason=reason,
             steps=agent.steps,
             episodes=agent.episodes,
             train_seconds=agent.history.train_seconds,
-            final_returns=tuple(map(float, returns)),
+            final_returns=returns,
             evaluations=tuple(agent.history.evaluations),
         )
 
@@ -154,29 +159,44 @@ class Training:
             self.saved_step = self.agent.steps
             self._save_at = end + max(SAVE_EVERY, SAVE_SPACING * (end - start))
 
+    def advise(self, delta: Delta, name: str = "") -> Linked:
+        """Link advice now, unless that would leave a lesson still to come unable to be linked."""
+        if self.plan.lessons:
+            _rehearse(self.agent, [Lesson(delta=delta), *self.plan.lessons])
+        return self.agent.advise(delta, name=name)
+
     def evaluate(self) -> Evaluation:
-        """Score the policy on the plan's episodes, unless it has not changed, and add that to the history."""
+        """Score the policy now, on the plan's episodes, and add that to the history."""
+        self._evaluate(math.inf)
+        return self.agent.history.evaluations[-1]
+
+    def _evaluate(self, deadline: float) -> None:
+        """Go on with the evaluation until the deadline. A policy that has not changed is not played again."""
         agent, net, history = self.agent, self.agent.network.net, self.agent.history
         weights = (net.links[POLICY], net.dense[POLICY], net.standard[POLICY], agent.learner.tested)
         policy = (agent.advice, *(array.tobytes() for array in weights))
-        if self._scored is None or self._scored[0] != policy:
-            self._scored = policy, self._play(self.plan.eval_seed)
-        returns = self._scored[1]
+        if self._policy != policy:
+            self._policy, self._returns = policy, []
+        returns, episodes = self._returns, self.plan.eval_episodes
+        for score in self._play(episodes - len(returns), self.plan.eval_seed + len(returns)):
+            returns.append(score)
+            if len(returns) < episodes and time.perf_counter() > deadline:
+                return
         row = Evaluation(
             step=agent.steps,
             episode=agent.episodes,
-            mean_return=float(returns.mean()),
-            std_return=float(returns.std()),
+            mean_return=float(np.mean(returns)),
+            std_return=float(np.std(returns)),
             train_seconds=history.train_seconds,
             cpu_seconds=history.cpu_seconds,
             arrivals=len(history.arrivals),
         )
         history.evaluations.append(row)
-        return row
 
-    def _play(self, seed: int) -> Doubles:
+    def _play(self, episodes: int, seed: int) -> Iterator[float]:
         try:
-            return self.agent.evaluate(self.plan.eval_episodes, seed)
+            for driver in self.agent.play(episodes, seed):
+                yield float(driver.scene.clock[0]["score"])
         except RunError as error:
             raise RunError(
                 f"in the evaluation after {self.agent.steps} steps of training: {error}"
@@ -192,7 +212,7 @@ class Training:
         return self.schedule(last.step if self.plan.unit == "steps" else last.episode)
 
     def _evaluation_is_due(self) -> bool:
-        history, budget = self.agent.history, self.plan.budget
+        history, budget = self.agent.history, self.budget
         if not history.evaluations or self.count >= self._next_mark():
             return True
         last = history.evaluations[-1]
@@ -205,8 +225,8 @@ class Training:
         plan, evaluations = self.plan, self.agent.history.evaluations
         if plan.target_return is not None and evaluations[-1].mean_return >= plan.target_return:
             return "target"
-        if plan.budget is not None:
-            return "budget" if self.count >= plan.budget else None
+        if self.budget is not None:
+            return "budget" if self.count >= self.budget else None
         if plan.lessons:
             return None
         if not self.agent.learner.learns:
@@ -218,7 +238,7 @@ class Training:
     def _learn(self) -> None:
         """Learn for about one slice of time, and no further than the next thing that is due."""
         agent, plan = self.agent, self.plan
-        until = min(self._next_mark(), plan.budget or FOREVER, *(lesson.at for lesson in plan.lessons[:1]))
+        until = min(self._next_mark(), self.budget or FOREVER, *(lesson.at for lesson in plan.lessons[:1]))
         before = agent.steps
         last_step, last_episode = (until, FOREVER) if plan.unit == "steps" else (FOREVER, until)
         agent.advance(0, 0)  # Compiling and rejoining an episode are not training.

@@ -1,0 +1,1 @@
+"""The commands. They alone call the compiler."""

@@ -1,0 +1,1 @@
+"""The parts of `ratle-run`. `conduct` has them in order."""

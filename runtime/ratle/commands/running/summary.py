@@ -1,0 +1,107 @@
+"""The one place where a finished run is summed up: for the reader, for --json, and in its folder."""
+
+import shlex
+from dataclasses import dataclass, field
+from typing import Any, TextIO
+
+import numpy as np
+from rich.console import Console, RenderableType
+from rich.table import Table
+
+from ratle.commands.running.options import Options
+from ratle.commands.running.progress import counted, score
+from ratle.environments import runs_code
+from ratle.training import Outcome, Training
+
+_ENDINGS = {
+    "budget": "Reached the budget",
+    "target": "Reached the target return",
+    "solved": "Solved the task and stopped improving",
+    "levelled": "Stopped improving",
+    "fixed": "This learner doesn't learn, so it stopped",
+    "stopped": "Stopped",
+}
+
+
+@dataclass
+class Summary:
+    """`data` is what --json prints. `parts` are shown in order, and then `closing`, as plain text."""
+
+    data: dict[str, Any]
+    parts: list[RenderableType] = field(default_factory=list)
+    closing: list[str] = field(default_factory=list)
+
+    def add_files(self, paths: dict[str, str]) -> None:
+        self.data |= paths
+        self.closing[:0] = [f"Wrote {path}" for path in paths.values()]
+
+    def show(self, stream: TextIO) -> None:
+        console = Console(file=stream, markup=False, highlight=False, emoji=False)
+        for part in (*self.parts, "\n".join(self.closing)):
+            console.print()
+            console.print(part, soft_wrap=isinstance(part, str))
+
+
+def sum_up(training: Training, outcome: Outcome, options: Options) -> Summary:
+    """The agent is saved, and its folder is still ours to write in. A `stopped` run wants to exit soon."""
+    assert training.folder
+    agent, folder = training.agent, training.folder.path
+    facts = {
+        "environment": agent.task.name,
+        "learner": agent.learner_name,
+        "seed": agent.seed,
+        "out": str(folder),
+    }
+    summary = Summary(outcome.to_json() | facts, [_headline(outcome)])
+    if outcome.evaluations:
+        summary.parts.append(_scores(training, outcome))
+    summary.closing += _next_steps(training, outcome)
+    return summary
+
+
+def _headline(outcome: Outcome) -> str:
+    if not outcome.steps and outcome.reason != "stopped":
+        return "Evaluated without training."
+    spent = f"{counted(outcome.episodes, 'episode')}, {outcome.train_seconds:.1f} s of training"
+    return f"{_ENDINGS[outcome.reason]} after {counted(outcome.steps, 'step')} ({spent})."
+
+
+def _scores(training: Training, outcome: Outcome) -> Table:
+    first, last, history = outcome.evaluations[0], outcome.evaluations[-1], training.agent.history
+    table = Table("Mean reward per episode", "", "", box=None, padding=(0, 1), pad_edge=False)
+    table.columns[1].justify = "right"
+    start = "At the start" if not first.step else f"At step {first.step:,}"
+    advised = "" if first.step else "the advice alone" if first.arrivals else "no advice"
+    table.add_row(start, score(first.mean_return), advised)
+    if last is not first:
+        news = "" if last.arrivals == len(history.arrivals) else ", before the last advice"
+        table.add_row(f"At step {last.step:,}", score(last.mean_return), f"on the same episodes{news}")
+    if (final := outcome.final_return) is not None:
+        count = len(outcome.final_returns)
+        error = f"± {score(float(np.std(outcome.final_returns, ddof=1)) / count**0.5)}, " if count > 1 else ""
+        table.add_row("The saved agent", score(final), f"{error}on {counted(count, 'new episode')}")
+    if training.threshold is not None:
+        table.add_row(
+            "Counts as solved" if training.plan.target_return is None else "Target", score(training.threshold)
+        )
+    return table
+
+
+def _next_steps(training: Training, outcome: Outcome) -> list[str]:
+    assert training.folder
+    folder, source = training.folder.path, training.agent.task.source
+    again = ["ratle-run", "--resume", str(folder)]
+    if isinstance(source, str) and runs_code(source):
+        again += ["--env", source]
+    lines = [
+        f"Not given yet: {x.name}, due after {x.at:,} {training.plan.unit}" for x in training.plan.lessons
+    ]
+    lines.append(f"Saved in {folder}")
+    if outcome.reason == "stopped":
+        lines.append(f"To carry on:   {shlex.join(again)}")
+    elif training.agent.learner.learns:
+        more = (
+            f"--{training.plan.unit} +{max(training.count, 10_000 if training.plan.unit == 'steps' else 100)}"
+        )
+        lines.append(f"To train more: {shlex.join(again)} {more}")
+    return lines

@@ -1,0 +1,85 @@
+"""One episode as an animated GIF."""
+
+import io
+import os
+from typing import TYPE_CHECKING
+
+import gymnasium
+import numpy as np
+from PIL import Image
+
+from ratle.environments import failure
+from ratle.errors import TaskError
+from ratle.task import Env, Task
+
+if TYPE_CHECKING:
+    from ratle.agent import Agent
+
+#: A longer episode is sped up to fit, and a larger picture is shrunk.
+MOST_FRAMES, WIDEST = 300, 640
+#: Milliseconds: browsers slow down any shorter frame, and the last one stays for a while.
+SHORTEST, LAST = 20, 1_000
+
+
+def camera(task: Task) -> Env:
+    """An environment that has just drawn itself, or else a TaskError that says what is missing."""
+    for name in ("SDL_AUDIODRIVER", "PYGAME_HIDE_SUPPORT_PROMPT"):
+        os.environ.setdefault(name, "dummy")
+    env = task.eval_env
+    if env.render_mode != "rgb_array":
+        if "rgb_array" not in env.metadata.get("render_modes", ()):
+            raise TaskError(
+                f'{task.name} can\'t be filmed: its metadata lists no "rgb_array" in "render_modes"'
+            )
+        if isinstance(task.source, gymnasium.Env):
+            raise TaskError('to film the agent, give it an `eval_env` made with render_mode="rgb_array"')
+        env = task.make(render_mode="rgb_array")
+    try:
+        env.reset(seed=0)
+    except Exception as error:
+        raise TaskError(f"the environment's reset() failed with {failure(error)}") from error
+    _picture(env, WIDEST)
+    return env
+
+
+def _picture(env: Env, widest: int) -> Image.Image:
+    try:
+        picture = Image.fromarray(np.asarray(env.render(), np.uint8)).convert("RGB")
+    except Exception as error:
+        raise TaskError(f"the environment's render() gave no picture: {failure(error)}") from error
+    picture.thumbnail((widest, widest))
+    return picture.quantize(64, Image.Quantize.FASTOCTREE)
+
+
+class _Film:
+    """Keeps every `stride`th frame, and doubles the stride whenever it has too many."""
+
+    def __init__(self, env: Env, most: int, widest: int) -> None:
+        self.env, self.most, self.widest = env, most, widest
+        self.frames: list[Image.Image] = []
+        self.turns, self.stride = 0, 1
+
+    def watch(self, _: object) -> None:
+        if self.turns % self.stride == 0:
+            self.frames.append(_picture(self.env, self.widest))
+            if len(self.frames) > self.most:
+                self.frames, self.stride = self.frames[::2], 2 * self.stride
+        self.turns += 1
+
+
+def film(agent: "Agent", seed: int = 0, *, most_frames: int = MOST_FRAMES, widest: int = WIDEST) -> bytes:
+    """The GIF of the policy's episode from this seed. Training is left as it is."""
+    env = camera(agent.task)
+    try:
+        reel = _Film(env, most_frames, widest)
+        next(agent.play(1, seed, env=env, watch=reel.watch))
+        frames = [*reel.frames, _picture(env, widest)]
+    finally:
+        if env is not agent.task.eval_env:
+            env.close()
+    real_time = 1000 * min(reel.stride, 2) // (env.metadata.get("render_fps") or 10)
+    durations = [max(SHORTEST, int(real_time))] * len(reel.frames) + [LAST]
+    frames[0].save(
+        file := io.BytesIO(), "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0
+    )
+    return file.getvalue()
