@@ -36,7 +36,7 @@ def manner(
     With `obey`, only among those that the firing rules favour most. Then one at random with
     probability `epsilon`; else by Boltzmann's rule at a `temperature` above 0; else the best, with
     ties going to the first or, with `toss`, to any. Boltzmann's rule reads the network's totals
-    or, if they are `squashed`, their tanh.
+    or, with `squashed`, the values in (-1, 1) that they stand for.
     """
     return record(
         temperature=float(temperature), epsilon=float(epsilon), obey=obey, toss=toss, squashed=squashed
@@ -119,7 +119,8 @@ def _weigh(odds: Doubles, q: Doubles, best: float, temperature: float, squashed:
         if temperature == 0:
             odds[action] *= q[action] == best
         else:
-            odds[action] *= exponential(((squash(q[action]) if squashed else q[action]) - top) / temperature)
+            value = squash(q[action]) if squashed else q[action]
+            odds[action] *= exponential((value - top) / temperature)
 
 
 @kernel

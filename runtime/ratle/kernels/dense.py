@@ -44,8 +44,8 @@ def sigmoid(x: Pack) -> Pack:
 
 @inline
 def squash(x: Pack) -> Pack:
-    """tanh(x)."""
-    return 2.0 * sigmoid(2.0 * x) - 1.0
+    """The logistic function, stretched to (-1, 1)."""
+    return 2.0 * sigmoid(x) - 1.0
 
 
 @inline

@@ -108,7 +108,7 @@ def _set_error(learner: Thesis, sample: int, reward: float, ahead: float) -> Non
     value = squash(totals[taken])
     for action in range(len(totals)):
         totals[action] = 0.0
-    totals[taken] = knob.rate * (target - value) * (1 - value * value)
+    totals[taken] = knob.rate * (target - value) * (1 - value * value) / 2
 
 
 @inline

@@ -26,8 +26,8 @@ class ThesisSettings(Settings):
     rate: float = Field(0.15, ge=0, description="the step size of backpropagation")
     hidden: int = Field(15, ge=1, le=4096, description="sigmoid units in the hidden layer")
     initial_weight: float = Field(0.1, ge=0, description="weights start at random within this of zero")
-    temperature: float = Field(0.13, ge=0, description="of Boltzmann choice among the Q values, in training")
-    test_temperature: float = Field(0.05, ge=0, description="the same in evaluation; 0 takes the best")
+    temperature: float = Field(0.215, ge=0, description="of Boltzmann choice among the Q values, in training")
+    test_temperature: float = Field(0.04, ge=0, description="the same in evaluation; 0 takes the best")
     extra_links: int = Field(
         12, ge=0, description="the most near-zero links into and out of a unit of advice"
     )
@@ -124,4 +124,4 @@ class ThesisLearner(Learner):
         return retained | {"saved": state.saved, "tally": state.tally} | state.memory._asdict()
 
     def in_reward_units(self, q: Doubles) -> Doubles:
-        return np.tanh(q) / float(self.state.tally[0].unit)
+        return np.tanh(q / 2) / float(self.state.tally[0].unit)

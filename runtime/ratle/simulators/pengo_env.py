@@ -31,7 +31,7 @@ class PengoEnv(Simulator):
         obstacles: int = 15,
         enemies: int = 3,
         food: int = 10,
-        enemy_pace: float = 0.45,
+        enemy_pace: float = 0.37,
         enemy_distance: float = 3.0,
         enemy_absence: float = 5.0,
         max_steps: int = 500,
