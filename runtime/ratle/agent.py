@@ -14,6 +14,7 @@ from ratle.checkpoints.snapshot import Snapshot, capture, rebuild
 from ratle.drivers import FOREVER, PythonDriver, driver_for, new_scene
 from ratle.errors import SettingError, TaskError
 from ratle.history import Arrival, History
+from ratle.kernels.chance import stream
 from ratle.kernels.jit import Doubles, Record
 from ratle.kernels.turns import Player
 from ratle.learners import DEFAULT_LEARNER, learner_class
@@ -53,6 +54,7 @@ class Agent:
         self.settings = learner_class(self.learner_name).Settings.parse(settings)
         self.task = env if isinstance(env, Task) else Task(env, eval_env, env_args)
         self.history = History()
+        self._whims = stream(self.seed)  # `predict` has its own, and leaves training's alone
         self._mark = uuid.uuid4().hex  # left on the environment while it stands where our scene does
         self._start(choices(self.task.action_space, ()))
 
@@ -215,10 +217,10 @@ class Agent:
         Pass the state that comes back to the next call: plans, loops and memory live in it.
         """
         try:
-            count, policy = self.task.slots.count(observation), self._policy
-            if policy is None or policy.count != count:
+            stack, policy = self.task.slots.stack(observation), self._policy
+            if policy is None or policy.stack != stack:
                 self._need_actions()
-                policy = self._policy = Policy(self.learner, self.choices, count, self.seed)
+                policy = self._policy = Policy(self.learner, self.choices, stack, self._whims)
             return policy(observation, state, episode_start, deterministic, action_mask)
         except (ValueError, LookupError, TypeError) as error:
             raise TaskError(f"the observation doesn't fit {self.task.observation_space}: {error}") from error

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import reprlib
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -20,6 +21,10 @@ from ratle.task import Env, Task
 FOREVER = 2**62
 #: The longest episode whose actions are kept, so that a checkpoint can fall inside it.
 LONGEST_TRAIL = 100_000
+_RESULTS = {
+    "reset": ("observation", "info"),
+    "step": ("observation", "reward", "terminated", "truncated", "info"),
+}
 
 
 def new_scene(network: Network, players: int, first_seed: int, limit: int) -> Scene:
@@ -35,7 +40,7 @@ class PythonDriver:
     ) -> None:
         self.env, self.network, self.scene, self.learner = env, network, scene, learner
         self.info: dict[str, Any] = {}
-        self._write = task.slots.writer(scene.sight.batch.slots)
+        self._slots, self._write = task.slots, task.slots.writer(scene.sight.batch.slots)
         self._choice = _chooser(scene.sight, choices)
         self._masked = True
 
@@ -68,19 +73,48 @@ class PythonDriver:
 
     def _reset(self, seed: int) -> tuple[float, int]:
         try:
-            observation, self.info = self.env.reset(seed=seed)
-            self._see(observation)
+            result = self.env.reset(seed=seed)
         except Exception as error:
             raise self._broken("reset", error) from error
+        self._inspect("reset", result)
+        observation, self.info = result
+        self._see(observation)
         return 0.0, STARTED
 
     def _advance(self) -> tuple[float, int]:
         try:
-            observation, reward, terminated, truncated, self.info = self.env.step(self._choice())
-            self._see(observation)
-            return float(reward), TERMINATED if terminated else TRUNCATED if truncated else CONTINUED
+            result = self.env.step(self._choice())
         except Exception as error:
             raise self._broken("step", error) from error
+        try:
+            observation, reward, terminated, truncated, self.info = result
+            self._see(observation)
+            return float(reward), TERMINATED if terminated else TRUNCATED if truncated else CONTINUED
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+            self._inspect("step", result)
+            raise self._broken("step", error) from error
+
+    def _inspect(self, method: str, result: Any) -> None:
+        """Stop, saying why, if what the environment returned is not what Gymnasium asks for."""
+        names, allowed = _RESULTS[method], self.scene.sight.allowed
+        try:
+            if (
+                not isinstance(result, tuple | list)
+                or len(result) != len(names)
+                or not hasattr(result[-1], "get")
+            ):
+                raise ValueError(f"it must be ({', '.join(names)}), where info is a dict")
+            self._slots.check_sizes(result[0], len(allowed))
+            for name, value in zip(names[1:-1], result[1:-1], strict=True):
+                if not np.isscalar(value) or isinstance(value, str):
+                    raise ValueError(f"`{name}` is {reprlib.repr(value)}, and one plain value is needed")
+            mask = result[-1].get("action_mask")
+            if mask is not None and np.shape(mask) not in (allowed.shape, allowed.shape[1:]):
+                raise ValueError(
+                    f"its action_mask has shape {np.shape(mask)}, for {allowed.shape[1]} actions"
+                )
+        except ValueError as error:
+            raise self._stop(f"the environment's {method}() gave a wrong result: {error}") from None
 
     def _see(self, observation: Any) -> None:
         self._write(observation)
@@ -151,7 +185,7 @@ def driver_for(env: Env) -> type[PythonDriver]:
 
 def _chooser(view: View, choices: Sequence[Any]) -> Callable[[], Any]:
     if len(view.actions) > 1:
-        return view.actions.copy
+        return functools.partial(np.array(choices).take, view.actions)
     chosen = view.actions.item
     if all(isinstance(choice, int) for choice in choices):
         return lambda: choices[chosen(0)]

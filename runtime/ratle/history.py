@@ -15,7 +15,7 @@ class Lesson(_Fact):
     """Advice that is due once the agent has had `at` steps or episodes."""
 
     delta: Delta
-    at: int = Field(0, ge=0)
+    at: int = Field(default=0, ge=0)
     name: str = ""
 
 
@@ -27,13 +27,15 @@ class Plan(_Fact):
 
     model_config = ConfigDict(extra="forbid")
 
-    steps: int | None = Field(None, ge=0)
-    episodes: int | None = Field(None, ge=0)
+    steps: int | None = Field(default=None, ge=0)
+    episodes: int | None = Field(default=None, ge=0)
     lessons: tuple[Lesson, ...] = ()
     target_return: float | None = None
-    eval_every: int | None = Field(None, ge=1, description="by default, at gaps that grow with the run")
-    eval_episodes: int = Field(20, ge=1, le=1_000_000)
-    eval_seed: int = Field(1_000_000, ge=0, description="that of each evaluation's first episode")
+    eval_every: int | None = Field(
+        default=None, ge=1, description="by default, at gaps that grow with the run"
+    )
+    eval_episodes: int = Field(default=20, ge=1, le=1_000_000)
+    eval_seed: int = Field(default=1_000_000, ge=0, description="that of each evaluation's first episode")
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:

@@ -7,20 +7,25 @@ import numpy as np
 from ratle.drivers import cause
 from ratle.errors import RunError, TaskError
 from ratle.kernels.acting import decide
+from ratle.kernels.chance import Stream
 from ratle.kernels.jit import Doubles, bind
 from ratle.learners.base import Learner
 
 
 class Policy:
-    """Decides for a fixed number of stacked observations, until the next advice is linked."""
+    """Decides for stacks of observations of one shape, until the next advice is linked."""
 
-    def __init__(self, learner: Learner, choices: list[Any], count: int | None, seed: int) -> None:
+    def __init__(self, learner: Learner, choices: list[Any], stack: tuple[int, ...], random: Stream) -> None:
         network = self.network = learner.network
-        self.count, self.net, self.learner = count, network.net, learner
-        self.view = network.view(count or 1, seed)
+        self.stack, self.count, self.learner = stack, int(np.prod(stack)), learner
+        self.view = network.view(self.count)._replace(random=random)
         self.choices = np.array(choices)
-        self._write = learner.task.slots.writer(self.view.batch.slots)
-        self._decide = bind(decide, self.net, self.view, 1, learner.greedy)
+        self._write = learner.task.slots.writer(self.view.batch.slots, stack)
+        self._chosen, self._allowed = (
+            self.view.actions.reshape(stack),
+            self.view.allowed.reshape(*stack, len(choices)),
+        )
+        self._decide = bind(decide, network.net, self.view, 1, learner.greedy)
         self._remembers = any(x.source.startswith(("previous:", "taken:")) for x in network.advice.links)
         self._masked = False
 
@@ -39,9 +44,9 @@ class Policy:
         if action_mask is not None or self._masked:
             self._mask(action_mask)
         how = self.learner.greedy if deterministic else self.learner.tested
-        if status := self._decide(self.net, view, self.count or 1, how):
+        if status := self._decide(self.network.net, view, self.count, how):
             raise RunError(cause(status, self.network, view))
-        actions = self.choices[view.actions if self.count else view.actions.item(0)]
+        actions = self.choices[self._chosen if self.stack else view.actions.item(0)]
         return (
             actions.copy() if self.choices.ndim > 1 else actions,
             view.batch.state.copy() if self._remembers else None,
@@ -55,15 +60,20 @@ class Policy:
                 "`predict` returned, or None after new advice"
             )
         own[...] = 0 if state is None else state
-        if episode_start is not None:
-            own[np.asarray(episode_start, bool).reshape(-1).nonzero()] = 0
+        if episode_start is not None and episode_start is not False:
+            starts = np.asarray(episode_start, bool).reshape(-1)
+            if len(starts) not in (1, self.count, *self.stack[:1]):
+                raise TaskError(f"`episode_start` has {len(starts)} flags, for {self.count} observations")
+            own.reshape(len(starts), -1)[starts] = 0  # A team's players share a flag.
 
     def _mask(self, action_mask: Any) -> None:
-        try:
-            self.view.allowed[...] = True if action_mask is None else action_mask
-        except ValueError:
-            shape = np.shape(action_mask)
+        self._masked = True
+        if action_mask is not None and np.shape(action_mask) not in (
+            self._allowed.shape,
+            (len(self.choices),),
+        ):
             raise TaskError(
-                f"`action_mask` has shape {shape}, but there are {len(self.choices)} actions"
-            ) from None
+                f"`action_mask` has shape {np.shape(action_mask)}, and {self._allowed.shape} is needed"
+            )
+        self._allowed[...] = True if action_mask is None else action_mask
         self._masked = action_mask is not None

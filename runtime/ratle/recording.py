@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import gymnasium
@@ -23,8 +25,6 @@ SHORTEST, LAST = 20, 1_000
 
 def camera(task: Task) -> Env:
     """An environment that has just drawn itself, or else a TaskError that says what is missing."""
-    for name in ("SDL_AUDIODRIVER", "PYGAME_HIDE_SUPPORT_PROMPT"):
-        os.environ.setdefault(name, "dummy")
     env = task.eval_env
     if env.render_mode != "rgb_array":
         if "rgb_array" not in env.metadata.get("render_modes", ()):
@@ -38,8 +38,21 @@ def camera(task: Task) -> Env:
         env.reset(seed=0)
     except Exception as error:
         raise TaskError(f"the environment's reset() failed with {failure(error)}") from error
-    _picture(env, WIDEST)
+    with _headless():
+        _picture(env, WIDEST)
     return env
+
+
+@contextmanager
+def _headless() -> Iterator[None]:
+    """Keep pygame, as it starts, from looking for a screen and speakers, and from greeting us."""
+    unset = {"SDL_VIDEODRIVER", "SDL_AUDIODRIVER", "PYGAME_HIDE_SUPPORT_PROMPT"} - os.environ.keys()
+    os.environ.update(dict.fromkeys(unset, "dummy"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            del os.environ[name]
 
 
 def _picture(env: Env, widest: int) -> Image.Image:
@@ -70,13 +83,9 @@ class _Film:
 def film(agent: "Agent", seed: int = 0, *, most_frames: int = MOST_FRAMES, widest: int = WIDEST) -> bytes:
     """The GIF of the policy's episode from this seed. Training is left as it is."""
     env = camera(agent.task)
-    try:
-        reel = _Film(env, most_frames, widest)
-        next(agent.play(1, seed, env=env, watch=reel.watch))
-        frames = [*reel.frames, _picture(env, widest)]
-    finally:
-        if env is not agent.task.eval_env:
-            env.close()
+    reel = _Film(env, most_frames, widest)
+    next(agent.play(1, seed, env=env, watch=reel.watch))
+    frames = [*reel.frames, _picture(env, widest)]  # Closing it would end pygame for the whole process.
     real_time = 1000 * min(reel.stride, 2) // (env.metadata.get("render_fps") or 10)
     durations = [max(SHORTEST, int(real_time))] * len(reel.frames) + [LAST]
     frames[0].save(

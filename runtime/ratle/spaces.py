@@ -1,6 +1,9 @@
 """Observations as a row of slots, and actions as indices."""
 
+import functools
 import math
+import operator
+import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +27,15 @@ class Part:
     space: spaces.Space[Any]
     first: int
     size: int
+    shape: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return _place(self.path)
+
+
+def _place(path: tuple[str | int, ...]) -> str:
+    return "observation" + "".join(f"[{key!r}]" for key in path)
 
 
 class Slots:
@@ -47,32 +59,45 @@ class Slots:
             for key, part in _members(space):
                 self._add(part, (*path, key))
         elif isinstance(space, _ARRAYS):
-            self.parts.append(Part(path, space, self.size, int(np.prod(space.shape or ()))))
+            shape = space.shape or ()
+            self.parts.append(Part(path, space, self.size, math.prod(shape), shape))
             self.size += self.parts[-1].size
             _check_size(self.size)
         else:
-            place = "".join(f"[{key!r}]" for key in path)
             raise TaskError(
-                f"observation{place} is a {type(space).__name__} space, which has no fixed row of numbers. "
+                f"{_place(path)} is a {type(space).__name__} space, which has no fixed row of numbers. "
                 "Turn it into a Box or a Discrete with gymnasium.wrappers.TransformObservation"
             )
 
-    def count(self, observation: Any) -> int | None:
-        """How many observations are stacked in this one, or None if it is a single one."""
-        part = self.parts[0]
-        for key in part.path:
-            observation = observation[key]
-        shape, wanted = np.shape(observation), part.space.shape or ()
-        if shape == wanted:
-            return None
-        if shape[1:] != wanted:
-            raise ValueError(f"it has shape {shape}, and the space has {wanted}")
-        return shape[0]
+    def stack(self, observation: Any) -> tuple[int, ...]:
+        """The shape in which observations are stacked in this one: () if it is a single one."""
+        found = None
+        for part in self.parts:
+            value = observation
+            for key in part.path:
+                value = value[key]
+            shape: tuple[int, ...] = value.shape if type(value) is np.ndarray else np.shape(value)
+            depth = len(shape) - len(part.shape)
+            if shape[depth:] != part.shape or found not in (None, shape[:depth]):
+                raise ValueError(f"{part.name} has shape {shape}, and its space has {part.shape}")
+            found = shape[:depth]
+        return found or ()
 
-    def writer(self, slots: Doubles) -> Callable[[Any], None]:
+    def check_sizes(self, observation: Any, count: int) -> None:
+        """Raise ValueError unless this holds `count` observations. Copying would spread out a smaller one."""
+        for part in self.parts:
+            try:
+                value = functools.reduce(operator.getitem, part.path, observation)
+            except (LookupError, TypeError):
+                raise ValueError(f"there is no {part.name}") from None
+            if np.size(value) != count * part.size or np.asarray(value).dtype.kind not in "biuf":
+                raise ValueError(f"{part.name} is {reprlib.repr(value)}, which doesn't fit {part.space}")
+
+    def writer(self, slots: Doubles, stack: tuple[int, ...] | None = None) -> Callable[[Any], None]:
         """A function that copies an observation, or a stack of them, into these rows."""
+        rows = (len(slots),) if stack is None else stack
         targets = [
-            (part.path, slots[:, part.first : part.first + part.size].reshape(-1, *(part.space.shape or ())))
+            (part.path, slots[:, part.first : part.first + part.size].reshape((*rows, *part.shape)))
             for part in self.parts
         ]
 
@@ -171,7 +196,7 @@ def outline(space: Any) -> Any:
     return space.shape
 
 
-def _members(space: spaces.Dict | spaces.Tuple) -> Iterable[tuple[str | int, spaces.Space[Any]]]:
+def _members(space: Any) -> Iterable[tuple[str | int, spaces.Space[Any]]]:
     return space.items() if isinstance(space, spaces.Dict) else enumerate(space)
 
 

@@ -35,6 +35,9 @@ class Description(BaseModel, defer_build=True):
 class Task:
     """The environment to train in, one to evaluate in, and the shape of both."""
 
+    _env: Env | None = None
+    _eval_env: Env | None = None
+
     def __init__(
         self, env: Source, eval_env: Source | None = None, arguments: Mapping[str, Any] | None = None
     ) -> None:
@@ -53,8 +56,6 @@ class Task:
         self, env: Source | None, eval_env: Source | None, arguments: Mapping[str, Any]
     ) -> None:
         self.source, self._eval_source, self.arguments = env, eval_env, dict(arguments)
-        self._env: Env | None = None
-        self._eval_env: Env | None = None
         self._trusted = True
         self._left_as: list[Any] = []
 

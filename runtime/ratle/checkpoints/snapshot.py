@@ -67,7 +67,7 @@ def rebuild(cls: "type[Agent]", snapshot: Snapshot, task: Task, changes: Mapping
     settings = kind.parse({**saved, **changes})
     agent = cls(task, seed=header.seed, learner=header.learner, **dict(settings))
     agent.settings.model_fields_set.intersection_update(
-        key.replace("-", "_") for key in (*header.settings, *changes)
+        {*header.settings, *kind.parse(changes).model_fields_set}
     )
     if advice != agent.advice:
         check_fit(advice.model_copy(update={"environment": None}), task)

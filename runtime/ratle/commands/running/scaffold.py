@@ -81,17 +81,15 @@ def _inputs(task: Task) -> Iterator[tuple[str, str]]:
         low[open_low], high[open_high] = seen[0][open_low], seen[1][open_high]
     for part in slots.parts:
         listed = part.size if part.size <= LARGEST_LISTED else FEW
-        for slot, index in zip(
-            range(part.first, part.first + listed), np.ndindex(part.space.shape or ()), strict=False
-        ):
-            place = "".join(f"[{key!r}]" for key in part.path) + (str(list(index)) if index else "")
+        for slot, index in zip(range(part.first, part.first + listed), np.ndindex(part.shape), strict=False):
+            place = part.name + (str(list(index)) if index else "")
             words = [*map(str, part.path), *map(str, index if part.size > 1 else ())]
             text = " ".join(words) if part.path and isinstance(part.path[0], str) else f"Input{slot}"
             at = "" if slot == expected else f" AT {slot}"
             kind = _kind(part, low[slot], high[slot], sampled[slot])
             yield (
                 f"INPUT {names.new(text)}{at} {kind}",
-                f"observation{place}" + (", as seen in random play" if sampled[slot] else ""),
+                place + (", as seen in random play" if sampled[slot] else ""),
             )
             expected = slot + 1
         if listed < part.size:
