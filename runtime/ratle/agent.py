@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -25,6 +25,10 @@ from ratle.policy import Policy
 from ratle.spaces import choices
 from ratle.task import Env, Source, Task
 from ratle_ir import Delta
+
+if TYPE_CHECKING:
+    from ratle.explain.verdicts import Verdict
+    from ratle.explain.why import Explanation
 
 #: Training episodes take their seeds from this one up, so smaller seeds are always unseen.
 FIRST_TRAINING_SEED = 2**30
@@ -274,6 +278,22 @@ class Agent:
     def copy(self, **settings: Any) -> "Agent":
         """An agent in the same state, to try something on. The two take turns in the same environments."""
         return rebuild(type(self), capture(self, copy=False), self.task, settings)
+
+    @overload
+    def explain(self) -> "list[Verdict]": ...
+    @overload
+    def explain(self, observation: Any, state: Any = None, action_mask: Any = None) -> "Explanation": ...
+    def explain(self, observation: Any = None, state: Any = None, action_mask: Any = None) -> Any:
+        """A verdict on each rule; or for an observation, each Q value split among the rules and the rest."""
+        from ratle.explain import verdicts, why
+
+        return verdicts.judge(self) if observation is None else why.why(self, observation, state, action_mask)
+
+    def prune(self) -> "list[Verdict]":
+        """Forget the rules that are overruled or have faded, and return the verdicts on them."""
+        from ratle.explain.prune import prune
+
+        return prune(self)
 
     def _need_actions(self) -> None:
         if not self.choices:

@@ -1,0 +1,1 @@
+"""What became of the advice: verdicts, each rule's worth, refined advice, and pruning."""

@@ -1,0 +1,89 @@
+"""What the agent would now choose in each state, and how much that matters to it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ratle.explain.arena import Contender, Match, can_play, itself, step_seconds
+from ratle.explain.experience import Experience, Reading, has_state, joined, read, recalled
+from ratle.kernels.jit import Doubles, Flags
+from ratle.kernels.memory import Memory
+from ratle.kernels.network import POLICY
+from ratle.network import Network
+from ratle_ir import Link
+
+if TYPE_CHECKING:
+    from ratle.agent import Agent
+
+#: The longest that fresh episodes may take when states are gathered, in seconds.
+GATHERING = 0.25
+
+
+def gather(agent: "Agent", states: int) -> Experience:
+    """States from the agent's memory, and as many from fresh episodes of its present policy.
+
+    Memory holds the states that a harmful rule once led to, and that the policy has learned to avoid.
+    """
+    memory = getattr(agent.learner.state, "memory", None)
+    parts = []
+    if isinstance(memory, Memory) and memory.marks[0].written:
+        parts.append(recalled(memory, states // 2, whole_episodes=has_state(agent.network)))
+    if not sum(map(len, parts)) or can_play(agent):
+        steps = (states - sum(map(len, parts))) // agent.task.players
+        steps = min(steps, max(50, int(GATHERING / step_seconds(agent))))
+        parts.append(Match(agent, itself(agent)).play(limit=steps, logged=True).log.experience())
+    return joined(parts)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """A policy on some rows. Each array is [action, row]."""
+
+    values: Doubles  # what it ranks actions by; -inf for one that is not legal
+    odds: Doubles  # the chance that it takes each, when it plays greedily
+    reading: Reading
+
+
+def action_links(links: Iterable[Link]) -> list[Link]:
+    return [link for link in links if link.target.startswith("action:")]
+
+
+def advised(network: Network, reading: Reading, links: Sequence[Link]) -> Doubles:
+    """[action, row]: the total of these links to actions, from the sources that fire."""
+    totals, index = np.zeros(reading.q.shape), action_index(network)
+    for link in links:
+        totals[index[link.target]] += link.weight * (reading.cells[link.source] > 0.5)
+    return totals
+
+
+def action_index(network: Network) -> dict[str, int]:
+    return {f"action:{action.name}": at for at, action in enumerate(network.advice.actions)}
+
+
+def best(values: Doubles, legal: Flags) -> Flags:
+    """[action, row]: the legal actions that share the highest value."""
+    values = np.where(legal, values, -np.inf)
+    top = values.max(0)
+    found: Flags = legal & (values >= top - 1e-9 * np.abs(np.nan_to_num(top)))
+    return found
+
+
+def choices_of(policy: Contender, experience: Experience, references: Sequence[str] = ()) -> Choices:
+    network, way = policy.network, policy.how[0]
+    links = action_links(network.trained(POLICY).links) if way.obey else []
+    reading = read(network, experience, [*references, *(link.source for link in links)])
+    values, options = reading.q, reading.legal
+    if way.obey:
+        totals = advised(network, reading, links)
+        options = best(totals, options)
+        values = totals if way.epsilon == 1 else values
+    top = best(values, options)
+    if not (way.toss or way.epsilon == 1):
+        top &= np.cumsum(top, 0) == 1
+    return Choices(np.where(reading.legal, values, -np.inf), top / np.maximum(top.sum(0), 1), reading)
+
+
+def greedy(agent: "Agent") -> Contender:
+    return Contender(agent.network, agent.learner.greedy)

@@ -1,0 +1,65 @@
+"""Each rule's own links: to actions, to masks and the reward, and into the terms that it defines."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ratle.linking.graph import JOIN
+from ratle_ir import Delta, Link, Rule
+
+#: Links at STRENGTH 1: those of PREFER, and those of the other conclusions.
+PREFERENCE, ADVICE = 1.0, 2.0
+
+
+@dataclass
+class Parts:
+    rule: Rule
+    actions: list[Link] = field(default_factory=list)
+    outputs: list[Link] = field(default_factory=list)
+    terms: list[Link] = field(default_factory=list)
+
+    @property
+    def sources(self) -> list[str]:
+        """The rule fires where any of these is on."""
+        return list(dict.fromkeys(link.source for link in (*self.actions, *self.outputs, *self.terms)))
+
+    def is_preference(self, link: Link) -> bool:
+        """Whether a link comes from PREFER, which says nothing of the actions that it leaves out."""
+        written = bool(self.rule.body) and not self.rule.exact
+        return written and abs(link.weight) == abs(PREFERENCE * self.rule.strength)
+
+
+def rule_parts(advice: Delta) -> list[Parts]:
+    parts = {rule.id: Parts(rule) for rule in advice.rules}
+    joins = {f"unit:{unit.id}" for unit in advice.units if unit.id.startswith(f"{JOIN}_")}
+    terms = {f"unit:{term.unit}" for term in advice.terms}
+    terms = terms.union(link.source for link in advice.links if link.target in joins) - joins
+    for link in advice.links:
+        kind = link.target.partition(":")[0]
+        if not link.added and (kind != "unit" or link.target in terms):
+            for part in (parts[rule] for rule in link.rules):
+                {"action": part.actions, "unit": part.terms}.get(kind, part.outputs).append(link)
+    return list(parts.values())
+
+
+def owners(advice: Delta) -> list[tuple[Link, tuple[str, ...]]]:
+    """Every link to an action, with the rules that it speaks for.
+
+    A link that the linker added speaks for the rules that advise through its source, or else define it.
+    """
+    links = [link for link in advice.links if link.target.startswith("action:")]
+    speakers: dict[str, dict[str, None]] = defaultdict(dict)
+    for link in links:
+        if not link.added:
+            speakers[link.source].update(dict.fromkeys(link.rules))
+    makers = {f"unit:{unit.id}": unit.rules for unit in advice.units}
+    return [
+        (link, tuple(speakers[link.source]) or makers.get(link.source, ()) if link.added else link.rules)
+        for link in links
+    ]
+
+
+def title(rule: Rule) -> str:
+    """A rule's name, or else where it stands."""
+    if not rule.id.startswith("#"):
+        return rule.id
+    return f"{rule.places[0].file}:{rule.places[0].line}" if rule.places else rule.id[:9]

@@ -1,0 +1,98 @@
+"""What each rule is worth, in real episodes: the agent made to obey it, and the agent without it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ratle.explain.arena import Contender, Match, advantage, alone, itself, variant
+from ratle.explain.experience import read
+from ratle.explain.parts import Parts, rule_parts
+from ratle.explain.verdicts import Change, Verdict, Worth
+from ratle.kernels.jit import Doubles
+from ratle.linking.linker import link
+from ratle_ir import IR_VERSION, Delta, Link, Unit
+
+if TYPE_CHECKING:
+    from ratle.agent import Agent
+
+#: How many episodes each policy plays, unless told otherwise.
+EPISODES = 50
+#: A weight, in Q values, that no learned value can outweigh.
+COMMAND = 1e9
+
+
+def with_worth(agent: "Agent", verdicts: Sequence[Verdict], episodes: int = EPISODES) -> Iterator[Verdict]:
+    """Each verdict with its rule's worth. Every policy plays the same episodes, so luck largely cancels."""
+    if not verdicts:
+        return
+    usual = Match(agent, itself(agent), 1).play(episodes=episodes, logged=True)
+    parts, trained = {x.rule.id: x for x in rule_parts(agent.advice)}, agent.network.trained()
+    sources = [source for x in parts.values() for source in x.sources]
+    seen = [
+        read(network, usual.log.experience(), sources).cells
+        for network in (alone(agent, agent.advice).network, agent.network)
+    ]
+
+    def change(policy: Contender) -> Change:
+        return _interval(Match(agent, policy, 1).play(episodes=episodes).scores, usual.scores)
+
+    for verdict in verdicts:
+        own, same = parts[verdict.rule], Change(0.0, 0.0, 0.0)
+        # A rule that is silent all through those episodes would leave them as they were.
+        taught, heard = (any(cells[x].max(initial=0) > 0.01 for x in own.sources) for cells in seen)
+        obeyed = change(variant(agent, _obeying(agent, trained, own))) if taught and own.actions else same
+        removed = change(variant(agent, without(trained, [verdict.rule]))) if heard else same
+        yield replace(verdict, worth=Worth(obeyed, removed, episodes))
+
+
+def _interval(scores: Doubles, usual: Doubles) -> Change:
+    from scipy.special import stdtrit
+
+    lead, error = advantage(scores, usual)
+    half = float(stdtrit(len(scores) - 1, 0.975)) * error
+    return Change(lead, lead - half, lead + half)
+
+
+def forgetting(rules: Iterable[str]) -> Delta:
+    return Delta(ir_version=IR_VERSION, forgets=tuple(rules))
+
+
+def without(advice: Delta, rules: Iterable[str]) -> Delta:
+    return link(advice, forgetting(rules)).advice
+
+
+def _obeying(agent: "Agent", trained: Delta, parts: Parts) -> Delta:
+    """The trained advice, and beside it a copy of the rule as it was given, which outweighs all."""
+    given = agent.advice
+    into: dict[str, list[Link]] = defaultdict(list)
+    for wire in given.links:
+        if not wire.added:
+            into[wire.target].append(wire)
+    needed, pending = set(), [wire.source for wire in parts.actions]
+    while pending:
+        reference = pending.pop().replace("previous:", "unit:", 1)
+        if reference.startswith("unit:") and reference not in needed:
+            needed.add(reference)
+            pending += [wire.source for wire in into[reference]]
+
+    def copy(reference: str) -> str:
+        return f"{reference}'" if reference.startswith(("unit:", "previous:")) else reference
+
+    units = [replace(unit, id=f"{unit.id}'") for unit in given.units if f"unit:{unit.id}" in needed]
+    links = [
+        replace(wire, source=copy(wire.source), target=copy(wire.target))
+        for reference in sorted(needed)
+        for wire in into[reference]
+    ]
+    weight = COMMAND / (agent.network.net.gain or 1.0)
+    for at, wire in enumerate(parts.actions):
+        if not (parts.is_preference(wire) and wire.weight > 0):  # Obeying PREFER only rules out the worse.
+            switch = Unit(id=f"obey{at}", kind="sharpen", activation="step", bias=-0.5)
+            units.append(switch)
+            links.append(Link(source=copy(wire.source), target=f"unit:{switch.id}", weight=1.0))
+            command = weight * float(np.sign(wire.weight or 1.0))
+            links.append(Link(source=f"unit:{switch.id}", target=wire.target, weight=command))
+    return trained.model_copy(update={"units": (*trained.units, *units), "links": (*trained.links, *links)})

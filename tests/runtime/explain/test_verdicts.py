@@ -1,0 +1,124 @@
+import gymnasium
+import numpy as np
+import pytest
+
+import ratle
+import ratlec
+from benchmarks import known_rules
+from ratle.explain.verdicts import judge
+from ratle.explain.worth import with_worth
+from ratle.kernels.network import POLICY
+
+
+def by_name(agent):
+    return {verdict.name: verdict for verdict in agent.explain()}
+
+
+def insist(agent, q):
+    """Give the dense layers these Q values in every state."""
+    last = len(agent.network.table) - 1
+    weights = np.zeros_like(agent.network.layer(last))
+    weights[-1, : len(q)] = q
+    agent.network.set_layer(last, weights)
+    return agent
+
+
+def test_only_the_harmful_rule_is_overruled(mixed):
+    verdicts = by_name(mixed)
+    assert [name for name, verdict in verdicts.items() if verdict.verdict == "overruled"] == ["Harmful"]
+    assert verdicts["Small"].verdict == "kept"
+    assert verdicts["Small"].fires == pytest.approx(0.4, abs=0.03)
+    assert (verdicts["Giant"].verdict, verdicts["Giant"].fires, verdicts["Giant"].followed) == (
+        "never fired",
+        0,
+        None,
+    )
+
+
+def test_a_rule_that_the_rest_of_the_network_cancels_is_overruled_at_full_strength(sorter):
+    agent = insist(sorter("size_decides", "RULE Big: IF Size > 0.5 THEN Keep END"), [0, 50, 0])
+    (verdict,) = agent.explain()
+    assert (verdict.verdict, verdict.followed) == ("overruled", 0)
+    assert verdict.strength_now == pytest.approx(verdict.strength_then, abs=1e-3)
+
+
+def test_a_rule_is_judged_by_its_condition_as_given(sorter):
+    agent = insist(sorter("size_decides", "RULE Big: IF Size > 0.2 THEN Keep END"), [0, 0.1, 0])
+    agent.network.net.links[POLICY, agent.network.layout.bias_at[0]] *= 3  # now Size > 0.6
+    (verdict,) = agent.explain()
+    assert verdict.fires == pytest.approx(0.8, abs=0.03)
+    assert verdict.followed == pytest.approx(0.5, abs=0.05)
+    assert verdict.verdict == "changed"
+
+
+@pytest.mark.parametrize(
+    ("conclusion", "q", "followed"),
+    [
+        ("DO_NOT Keep", [0, 0, 50], 1),
+        ("DO_NOT Keep", [50, 0, 0], 0),
+        ("(Keep OR Scrap)", [0, 50, 0], 1),
+        ("PREFER Keep TO Scrap", [9, 0, 50], 1),
+        ("PREFER Keep TO Scrap", [0, 9, 50], 0),
+        ("Keep DO_NOT Scrap", [9, 0, 50], 0),
+        ("NEVER Keep", [50, 0, 0], 1),
+    ],
+)
+def test_what_following_means(sorter, conclusion, q, followed):
+    (verdict,) = insist(sorter("size_decides", f"IF Dry THEN {conclusion} END"), q).explain()
+    assert verdict.fires == pytest.approx(0.5, abs=0.03)
+    assert (verdict.followed, verdict.verdict) == (followed, "kept" if followed else "overruled")
+
+
+@pytest.mark.parametrize("learner", ["replay", "thesis", "advice-only"])
+def test_an_untrained_agent_keeps_plans_loops_terms_and_outvoted_rules(sorter, learner):
+    advice = """
+    RULE Seen: IF Size > 0.9 WITHIN 0.001 THEN REMEMBER WasHuge END
+    RULE After STRENGTH 9: IF WasHuge THEN Polish END
+    RULE Plan STRENGTH 4: IF Shine > 0.6 WITHIN 0.001 THEN MULTIACTION Scrap Polish Scrap END END
+    RULE Loop STRENGTH 2: WHEN Weight > 280 REPEAT Scrap UNTIL Dry END
+    RULE Usually: IF TRUE THEN Keep END
+    """
+    verdicts = by_name(sorter("size_decides", advice, learner=learner))
+    assert {verdict.verdict for verdict in verdicts.values()} == {"kept"}
+    assert verdicts["Seen"].fires == pytest.approx(0.095, abs=0.02)
+    assert verdicts["After"].fires == verdicts["Seen"].fires
+    assert verdicts["Plan"].fires > 0.33  # Its condition holds in a fifth of the states.
+
+
+def test_an_agent_with_no_second_environment_is_judged_on_its_memory():
+    agent = ratle.Agent(known_rules.Sorter(known_rules.size_decides))
+    plan = "IF Size > 0.5 THEN MULTIACTION Keep Keep END END"
+    agent.advise(ratlec.compile_text(known_rules.VOCABULARY + plan))
+    (verdict,) = agent.learn(300).explain()
+    assert verdict.fires > 0.55
+
+
+def test_each_player_of_a_team_is_judged():
+    agent = ratle.Agent("ratle/Soccer-v0", learner="advice-only")
+    agent.advise(ratlec.compile_file("examples/soccer/basics.rtl"))
+    assert all(verdict.verdict == "kept" and verdict.fires > 0 for verdict in judge(agent, states=1000))
+
+
+def test_judging_leaves_training_as_it_was(sorter):
+    judged, left = (sorter("size_decides", "IF Size > 0.3 THEN Keep END", 310) for _ in range(2))
+    judged.explain()
+    assert np.array_equal(judged.learn(200).network.net.dense, left.learn(200).network.net.dense)
+
+
+def test_no_advice_has_no_verdicts():
+    assert ratle.Agent(lambda: gymnasium.make("CartPole-v1")).explain() == []
+
+
+def test_worth(mixed):
+    worth = {verdict.name: verdict.worth for verdict in with_worth(mixed, mixed.explain(), 20)}
+    assert worth["Harmful"].obeyed.low < worth["Harmful"].obeyed.change < worth["Harmful"].obeyed.high < -1
+    assert worth["Small"].obeyed.low >= -0.1
+    assert worth["Giant"].obeyed.high == worth["Giant"].removed.low == 0
+
+
+def test_removing_the_rule_that_a_policy_rests_on_costs_its_return(sorter):
+    advice = "RULE Big: IF Size > 0.6 THEN Keep ELSE Scrap END"
+    agent = insist(sorter("size_decides", advice), [0, 0, 1e-3])
+    (verdict,) = with_worth(agent, agent.explain(), 10)
+    assert verdict.worth.removed.change == pytest.approx(-20, abs=0.5)
+    assert verdict.worth.obeyed.change == pytest.approx(0, abs=0.2)
