@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: schema demo test lint
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -13,6 +13,9 @@ demo: .venv/installed
 	$(BIN)/ratlec examples/mountain_car.rtl -o build/delta.json
 	$(BIN)/ratlec build/delta.json -o build/delta.svg
 	$(BIN)/ratle-run --apply build/delta.json
+
+schema: .venv/installed
+	$(BIN)/python -c "import ratle_ir.files as f; print(f.schema(), end=str())" > ir_schemas/delta.schema.json
 
 lint: .venv/installed
 	$(BIN)/ruff check .

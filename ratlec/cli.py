@@ -131,6 +131,8 @@ def _write(path: Path, content: bytes) -> None:
 def _stage(stage: str, result: Compilation) -> str:
     delta = result.unwrap()
     if stage == "parse":
+        if delta.rules and not result.syntax:
+            raise RatleError("only advice has a syntax tree to print")
         return outline(result.syntax)
     if stage == "resolve":
         return decompile(delta)

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ratle_ir import Action, Delta, Input, fold
+from ratle_ir import Action, Delta, Input, RatleError, fold
 from ratle_ir.delta import OPERATORS, Scalar
 from ratlec.diagnostics import CompileError
 from ratlec.files import File
@@ -33,6 +33,9 @@ def declarations_of(delta: Delta) -> tuple[list[str], Vocabulary, Report]:
         texts.insert(0, f'ENVIRONMENT "{delta.environment}"')
     if report.errors:
         raise CompileError(report.diagnostics)
+    for name in [found.name for found in delta.inputs] + [action.name for action in delta.actions]:
+        if not name.isidentifier():
+            raise RatleError(f"the delta has the name `{name}`, which advice cannot spell")
     return texts, vocabulary, report
 
 

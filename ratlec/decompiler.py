@@ -16,6 +16,8 @@ from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.syntax import tree
 from ratlec.syntax.parser import parse
 
+_TRAINED = "These are the rules as they were given. For what training made of them, decompile refined.json."
+
 
 def decompile(delta: Delta) -> str:
     """The rules' bodies as a program, with their notes as comments. Weights are not read."""
@@ -38,7 +40,8 @@ def decompile(delta: Delta) -> str:
         f"# Nothing defines this term any more.\nIF FALSE THEN INFER {name} END"
         for name in undefined_terms(delta)
     ]
-    blocks = ["\n".join(_comments(delta.notes)), declarations, "\n".join(forgets), *rules]
+    notes = [*delta.notes, *[_TRAINED] * any(link.added for link in delta.links)]
+    blocks = ["\n".join(_comments(notes)), declarations, "\n".join(forgets), *rules]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

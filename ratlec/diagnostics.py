@@ -7,9 +7,6 @@ from typing import Literal
 
 from ratle_ir import RatleError
 
-#: Characters of a long source line that are shown on each side of the place.
-_CONTEXT = 80
-
 
 @dataclass(frozen=True, slots=True)
 class Span:
@@ -25,14 +22,6 @@ class Span:
     end_column: int
     excerpt: str = ""
     indent: int = 0
-
-    @classmethod
-    def in_line(cls, file: str, text: str, start: tuple[int, int], end: tuple[int, int]) -> "Span":
-        """The span between two (line, column) places, the first of which is on the line `text`."""
-        at = start[1] - 1
-        first, last = max(0, at - _CONTEXT), at + 2 * _CONTEXT
-        before = "…" * (first > 0) + text[first:at]
-        return cls(file, *start, *end, before + text[at:last] + "…" * (last < len(text)), len(before))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,8 @@ MAX_NESTING = 100
 MAX_EXPANSION = 8_000_000
 #: Characters in a name, before and after splicing.
 MAX_NAME = 200
-#: Tests and inputs that one phrase may stand for, and that all phrases together may.
-MAX_PHRASE = 50_000
+#: The size of one phrase, and of all together. An input counts 1, and a descriptor's test 5 or more.
+MAX_PHRASE = 100_000
 MAX_PHRASES = 1_000_000
 #: Units that NEVER rules may copy from the definitions of terms, all together.
 MAX_COPIES = 1_000_000

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from ratle_ir import IR_VERSION, Delta, Rule, fold, verify
+from ratle_ir import IR_VERSION, Delta, RatleError, Rule, fold, verify
 from ratle_ir.collector import collector_paused
 from ratlec import files
 from ratlec.build import Lowered, identify
@@ -141,7 +141,12 @@ def _expand(
         expander.use(str(target), is_path, here)
     if earlier.vocabulary and not use and not _declares_vocabulary(items):
         own = {expander.report.text(item) for item in items}
-        text = "\n".join(line for line in declarations_of(earlier.vocabulary)[0] if line not in own)
+        try:
+            lines, _, _ = declarations_of(earlier.vocabulary)
+        except RatleError as error:
+            hint = f"declare one in this file: {str(error).splitlines()[0]}"
+            expander.report.abandon("E005", "the earlier advice's vocabulary cannot be read", None, hint)
+        text = "\n".join(line for line in lines if line not in own)
         inherited = File(Path("-"), "<earlier advice>", "<earlier advice>")
         expander.add_vocabulary(inherited, text)
     expander.add_file(file, items)

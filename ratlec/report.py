@@ -15,6 +15,11 @@ from ratle_ir import Place, fold
 from ratlec.diagnostics import Diagnostic, Span
 from ratlec.limits import MAX_ERRORS
 
+#: Characters of a long source line that are shown before a place, and half of those shown after it.
+_CONTEXT = 80
+#: Faults met before giving up, counting those that are repeats, or follow from others, and are not shown.
+_MAX_FAULTS = 2_000
+
 
 class Located(Protocol):
     @property
@@ -56,7 +61,8 @@ class Report:
         self.errors = 0
         self.unsure: set[str] = set()
         self.blind = False
-        self._found: dict[tuple[str, int, int], Diagnostic] = {}
+        self._faults = 0
+        self._found: dict[tuple[str, int, int, str], Diagnostic] = {}
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -87,12 +93,15 @@ class Report:
         source = self.source(at.start)
         start, starts = source.position(at.start), source.line_starts
         stop = starts[start[0]] - 1 if start[0] < len(starts) else len(source.text)
-        line = source.text[starts[start[0] - 1] : stop]
-        return Span.in_line(source.name, line, start, source.position(at.end))
+        begin, here = starts[start[0] - 1], at.start - source.base
+        first, last = max(begin, here - _CONTEXT), min(stop, here + 2 * _CONTEXT)
+        before = "…" * (first > begin) + source.text[first:here]
+        excerpt = before + source.text[here:last] + "…" * (last < stop)
+        return Span(source.name, *start, *source.position(at.end), excerpt, len(before))
 
     def add(self, code: str, message: str, at: Located | None, hint: str = "", related: Related = ()) -> None:
         """Record a diagnostic, once however many times FOREACH brings it about."""
-        key = self._key(code, at, related)
+        key = self._key(code, message, at, related)
         if key in self._found:
             return
         shown = related if len(related) <= 6 else (*related[:3], *related[-3:])
@@ -104,7 +113,7 @@ class Report:
 
     def has(self, code: str, start: int, end: int) -> bool:
         """Whether something with this code was reported between two offsets."""
-        return any(found == code and start <= at < end for found, at, _ in self._found)
+        return any(found == code and start <= at < end for found, at, *_ in self._found)
 
     def abandon(
         self, code: str, message: str, at: Located | None, hint: str, related: Related = ()
@@ -113,17 +122,22 @@ class Report:
         raise Abandon
 
     def add_fault(self, fault: "Fault") -> None:
+        self._faults += 1
+        if self.errors and self._faults > _MAX_FAULTS:
+            self.abandon(
+                "E505", "stopped, as the same errors keep coming", None, "mend these and compile again"
+            )
         if fault.name and (self.blind or fold(fault.name) in self.unsure):
             return
-        if self._key(fault.code, fault.at, fault.related) not in self._found:
+        if self._key(fault.code, fault.message, fault.at, fault.related) not in self._found:
             guess = closest(fault.name, fault.known) if fault.name else None
             hint = f"did you mean `{guess}`?" if guess else fault.hint
             self.add(fault.code, fault.message, fault.at, hint, fault.related)
 
     @staticmethod
-    def _key(code: str, at: Located | None, related: Related) -> tuple[str, int, int]:
+    def _key(code: str, message: str, at: Located | None, related: Related) -> tuple[str, int, int, str]:
         start = at.start if at else -1
-        return code, start, max([start, *(place.start for place, _ in related)])
+        return code, start, max([start, *(place.start for place, _ in related)]), message
 
 
 @dataclass

@@ -53,7 +53,7 @@ class Conditions:
         if isinstance(node, tree.Prefix) and node.operator == "NOT":
             return Not(self._condition(node.part, context, depth + 1))
         if context.in_descriptor:
-            self._phrases.spend(1 + (node.end - node.start) // 10)
+            self._phrases.spend(max(5, (node.end - node.start) // 4))
             return self._test(node, context, depth)
         try:
             return self._test(node, context, depth)

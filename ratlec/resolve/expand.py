@@ -162,7 +162,7 @@ class Expander:
             at = Node(row[0].start, row[-1].end)
             if len(row) != len(names):
                 message = f"expected one value for each of {', '.join(names)}"
-                self.report.add_fault(scope.fault("E209", message, at, f"there are {len(row)} here"))
+                self.report.add_fault(scope.fault("E209", message, at, f"this has {len(row)}"))
                 self.report.blind = True
                 continue
             values = dict(zip(names, map(scope.word, row), strict=True))

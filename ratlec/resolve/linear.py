@@ -66,6 +66,8 @@ def unknown_name(word: str, at: Node, vocabulary: Vocabulary, scope: Scope) -> F
 def linear(node: Node, vocabulary: Vocabulary, scope: Scope, depth: int) -> Linear:
     if isinstance(node, Token) and node.type in ("NAME", "NUMBER"):
         return _leaf(node, vocabulary, scope)
+    if isinstance(node, tree.Chain) and node.rest[0][0].type not in ("PLUS", "MINUS"):
+        depth += len(node.rest) - 1  # Each factor scales all that came before it.
     if depth > MAX_NESTING:
         raise scope.fault("E502", f"this nests more than {MAX_NESTING} levels deep", node, "multiply it out")
     if isinstance(node, tree.Chain):

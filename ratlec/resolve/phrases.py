@@ -28,6 +28,11 @@ def any_of(parts: list[Condition]) -> Condition:
 class Phrases:
     def __init__(self, vocabulary: Vocabulary, report: Report, describe: Describe) -> None:
         self._vocabulary, self._report, self._describe = vocabulary, report, describe
+        self._choices = {
+            (key, fold(value)): Is(found.name, value)
+            for key, found in vocabulary.inputs.items()
+            for value in found.values
+        }
         self._plain: dict[str, list[tuple[Descriptor, dict[str, str]]]] = {}
         self._patterns: list[tuple[Descriptor, list[str]]] = []
         for found in vocabulary.descriptors:
@@ -46,9 +51,9 @@ class Phrases:
         """Count towards the limits, before the work is done."""
         self._spent += size
         if self._spent - self._spent_before > MAX_PHRASE:
-            message = f"this phrase stands for more than {MAX_PHRASE:,} tests"
+            message = f"worked out, this phrase has more than {MAX_PHRASE:,} parts"
         elif self._spent > MAX_PHRASES:
-            message = f"with this one, the phrases stand for more than {MAX_PHRASES:,} tests"
+            message = f"worked out, the phrases up to here have more than {MAX_PHRASES:,} parts"
         else:
             return
         self._report.abandon("E506", message, self._outermost, "give a repeated part a name with INFER")
@@ -68,10 +73,8 @@ class Phrases:
         self, node: tree.Phrase, token: Token, scope: Scope, within: float | None, depth: int
     ) -> Condition:
         subject, word = scope.word(node.subject), scope.word(token)
-        found = self._vocabulary.inputs.get(fold(subject))
-        for value in found.values if found else ():
-            if found and fold(value) == fold(word):
-                return Is(found.name, value)
+        if choice := self._choices.get((fold(subject), fold(word))):
+            return choice
         matches = list(self._matches(word))
         if not matches:
             raise self._no_descriptor(node, token, scope)
@@ -116,7 +119,7 @@ class Phrases:
             yield from [] if rest else [bound]
             return
         for end in range(1, len(rest) + 1):
-            self.spend(len(pieces) > 3)
+            self.spend(5 * (len(pieces) > 3))
             if bound.get(pieces[1], rest[:end]) == rest[:end]:
                 yield from self._bindings(pieces[2:], rest[end:], bound | {pieces[1]: rest[:end]})
 

@@ -68,6 +68,7 @@ class _Resolver:
         self.forgets: list[str] = []
         self.defined: dict[str, tuple[Token, Scope]] = {}
         self._rule_names = {fold(name): name for name in earlier if not name.startswith("#")}
+        self._earlier = set(self._rule_names)
 
     def declare_terms(self, statement: tree.If, scope: Scope) -> None:
         pending: list[Node] = [statement]
@@ -109,7 +110,13 @@ class _Resolver:
                 "E203", f"no earlier rule is called `{word}`", token, hint, scope.related, word, known
             )
         self.drafts.pop(fold(word), None)
-        self.forgets.append(self._rule_names[fold(word)])
+        if fold(word) in self._earlier:
+            self.forgets.append(self._rule_names[fold(word)])
+        else:
+            hint = "to withdraw it from an agent too, name the delta that gave it with --after"
+            self.report.add(
+                "W108", f"this only leaves `{word}` out of this delta", token, hint, scope.related
+            )
 
     def _draft(self, rule: tree.Named, scope: Scope) -> Draft:
         name = scope.new_name(rule.name)

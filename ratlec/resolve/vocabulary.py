@@ -144,7 +144,7 @@ class _Declarer:
             name, point = self._new("action", token, scope), tuple(map(scope.number, numbers))
             first = next(iter(actions.values()), None)
             if first and len(first.point or ()) != len(point):
-                hint = f"`{first.name}` has {len(first.point or ())} numbers, and this has {len(point)}"
+                hint = f"`{first.name}` has size {len(first.point or ())}, and this has size {len(point)}"
                 raise scope.fault("E210", "actions must all be points of one size, or none", token, hint)
             actions[fold(name)] = Action(name=name, point=point or None, operator=operator)
 

@@ -58,7 +58,7 @@ class Machine:
         if token.type not in self._moves[self.stack[-1]] and token.type in self._lenient:
             token = Token(token.start, token.end, "NAME", token.text)
         if len(self.stack) > _MAX_STACK:
-            hint = "name the inner parts with INFER"
+            hint = "is an END or a `)` missing? If not, name the inner parts with INFER"
             self._report.abandon("E502", f"this nests more than {MAX_NESTING} levels deep", token, hint)
         return self._state.feed_token(cast(Any, token), token.type == "$END")
 

@@ -22,11 +22,10 @@ Stack = tuple[int, ...]
 _LOOK_BACK, _LOOK_AHEAD = 4, 12
 _MISSING = ("THEN", "END", "DO", "UNTIL", "REPEAT", ")", "]", "}", ":", ",", "::=", "IN", "TO", "AND")
 _OPENERS = ("IF", "WHILE", "REPEAT", "FOREACH", "MULTIACTION")
-_ENDS = ("ENDIF", "END_IF", "ENDWHILE", "ENDFOR", "EDN", "NED", "ENDD", "EN", "FI")
+_ENDS = ("ENDIF", "END_IF", "ENDWHILE", "ENDFOR", "EDN", "ENDD", "FI")
 _SYNONYMS = {
     **{"ELIF": "ELSEIF", "FOR": "FOREACH", "INT": "INTEGER", "BOOL": "BOOLEAN", "WHEN": "IF"},
     **{":": "THEN", "=": "::=", "THEN": "DO", "DO": "THEN"},
-    **dict.fromkeys(_ENDS, "END"),
 }
 #: To find the cause of an error, these are read as keywords everywhere, unless the file declares them.
 _FIRM = {*STARTERS, "THEN", "ELSE", "ELSEIF", "END", "UNTIL", "AND", "OR", "IN"}
@@ -66,6 +65,7 @@ class _Repairer:
         return Machine(self.report, self.stacks[at], self.lenient)
 
     def run(self) -> list[Token]:
+        self.mend_ends()
         at: int | None = 0
         while (at := self.next_error(at or 0)) is not None:
             explained = self.report.has("E101", self.tokens[max(at - 2, 0)].start, self.tokens[at].end)
@@ -74,6 +74,12 @@ class _Repairer:
                 self.explain_plainly(at)
             at = self.apply(edit) if edit else self.leave_out(at)
         return self.tokens
+
+    def mend_ends(self) -> None:
+        """A misspelt END reads as an action, and the error would show only much later."""
+        for at, (before, token) in enumerate(pairwise(self.tokens), 1):
+            if token.text.upper() in _ENDS and before.type in ("NAME", "RPAR", "END"):
+                self.apply(_Edit(at, 1, ("END",)))
 
     def next_error(self, start: int) -> int | None:
         self.stacks = {start: self.stacks[start]}
@@ -137,17 +143,11 @@ class _Repairer:
 
     def apply(self, edit: _Edit) -> int:
         """Make and explain the edit, and return the index to go on from."""
-        resume = edit.at
-        if edit.added[:1] == ("END",) and not edit.removed:
-            start, stack = next(item for item in reversed(self.items) if item[0] < edit.at)
-            typos = [at for at in range(start, edit.at) if self.tokens[at].text.upper() in _ENDS]
-            if typos and self.tokens[typos[0] - 1].type in ("NAME", "RPAR", "END"):
-                edit, resume, self.stacks = _Edit(typos[0], 1, ("END",)), start, {start: stack}
         self.explain(edit)
         self.tokens[edit.at : edit.at + edit.removed] = self.added(edit)
-        while len(self.items) > 1 and self.items[-1][0] >= resume:
+        while len(self.items) > 1 and self.items[-1][0] >= edit.at:
             self.items.pop()
-        return resume
+        return edit.at
 
     def explain(self, edit: _Edit) -> None:
         token, last = self.tokens[edit.at], self.tokens[edit.at - 1]

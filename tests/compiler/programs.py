@@ -141,7 +141,8 @@ def _text(node):
             arms = " ELSEIF ".join(f"{_text(test)} THEN {_texts(then)}" for test, then in branches)
             return f"IF {arms} {'ELSE ' * bool(otherwise)}{_texts(otherwise)} END"
         case ("repeat", when, action, until, then):
-            return f"{_after('WHEN', when)} REPEAT {_text(action)} UNTIL {_text(until)} {_after('THEN', then)} END"
+            loop = f"REPEAT {_text(action)} UNTIL {_text(until)} {_after('THEN', then)} END"
+            return f"{_after('WHEN', when)} {loop}"
         case ("while", condition, action, _, then):
             return f"WHILE {_text(condition)} DO {_text(action)} {_after('THEN', then)} END"
         case ("plan", steps):
