@@ -12,6 +12,7 @@ from ratle.kernels.jit import Doubles, Record, record
 from ratle.linking.linker import Linked
 from ratle.network import Network
 from ratle.task import Task
+from ratle_ir import Delta
 
 
 class Settings(BaseModel):
@@ -74,3 +75,7 @@ class Learner:
     def in_reward_units(self, q: Doubles) -> Doubles:
         """Q values as the network gives them, turned into expected returns."""
         return q
+
+    def refined(self) -> Delta | None:
+        """The rules with their learned values, from a learner that needs none fitted to its choices."""
+        return None

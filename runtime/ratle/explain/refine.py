@@ -1,0 +1,241 @@
+"""Refined advice: the teacher's rules, fitted to the agent's choices and proved in real episodes.
+
+Each round fits the rules to the states seen so far, plays the result, and adds the states that it
+reaches to the next round's, as DAgger does (Ross, Gordon and Bagnell, 2011). Edits get cheaper each
+round, so the plainest advice that does the job is found first.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ratle.errors import RunError
+from ratle.explain.arena import Contender, Match, advantage, alone, can_play, itself, step_seconds
+from ratle.explain.choices import choices_of, gather, greedy
+from ratle.explain.experience import Experience, joined
+from ratle.explain.refining.cases import Cases
+from ratle.explain.refining.drafts import open_up
+from ratle.explain.refining.search import Search
+from ratle.explain.refining.splits import Splitter
+from ratle.explain.refining.trial import Trial
+from ratle.explain.refining.writing import sharpened, written
+from ratle.explain.verdicts import STATES, Verdict, judge
+from ratle.kernels.jit import Doubles
+from ratle_ir import Delta, Rule, fold, logic
+from ratle_ir.verify_rules import parts_of
+
+if TYPE_CHECKING:
+    from ratle.agent import Agent
+
+Rebuild = Callable[[Delta], Delta]
+
+#: The price of an edit in each round, as a share of the regret of choosing at random.
+PRICES = (0.02, 0.01, 0.01, 0.005, 0.005, 0.003)
+#: The states that a round fits on, and the array operations that it may spend.
+CASES, EFFORT = 2_500, 25_000
+#: The steps that may be played: this many, or this share of the agent's own.
+STEPS, SHARE_OF_STEPS = 40_000, 0.3
+#: In a slow environment they are cut to what fits these seconds, or this share of the training time.
+SECONDS, SHARE_OF_TIME = 1.0, 0.15
+#: The most episodes in one match.
+EPISODES = 100
+#: The share of choices that default bands may change.
+BLUR = 0.01
+
+
+@dataclass(frozen=True)
+class Refinement:
+    """Refined advice, with its header in `advice.notes`.
+
+    `agreement` is the share of the agent's own states in which the advice alone chooses as it does, and
+    `weighted_agreement` the share of the value at stake there that it keeps. The returns are means over
+    `episodes` episodes of `advice-only`, and None if there was no time or no environment to play in.
+    """
+
+    advice: Delta
+    changed: bool = False
+    agreement: float | None = None
+    weighted_agreement: float | None = None
+    mean_return: float | None = None
+    original_return: float | None = None
+    episodes: int = 0
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "advice"}
+
+
+@dataclass
+class _Candidate:
+    advice: Delta
+    policy: Contender
+    trials: Match  # the episodes by which it is chosen
+    gone: list[str] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        parts = (part for rule in self.advice.rules for part in parts_of(rule.body))
+        return sum(len(x.coefficients) if isinstance(x, logic.Compare) else 1 for x in parts)
+
+
+def refine(
+    agent: "Agent",
+    rebuild: Rebuild,
+    verdicts: Sequence[Verdict] | None = None,
+    experience: Experience | None = None,
+    *,
+    care: float = 1.0,
+) -> Refinement:
+    """The best short advice found, which is the teacher's own if nothing scored better.
+
+    `rebuild` is `ratlec.rebuild`. `care` multiplies the time that is spent.
+    """
+    given = agent.advice.model_copy(update={"forgets": (), "notes": ()})
+    if not given.rules:
+        return Refinement(given)
+    experience = gather(agent, STATES) if experience is None else experience
+    own = agent.learner.refined()
+    editable = all(rule.body and not rule.exact for rule in given.rules)
+    original = rebuild(given) if editable else alone(agent, given).network.advice
+    if not can_play(agent):
+        return _headed(agent, Refinement(rebuild(own) if own else original, bool(own)), experience, [])
+    contest = _Contest(agent, rebuild, original, care)
+    try:
+        if own:
+            return contest.present(contest.enter(rebuild(own)), experience, insist=True)
+        if editable and agent.learner.learns and agent.steps:
+            overruled = {x.rule for x in verdicts or judge(agent, experience) if x.verdict == "overruled"}
+            contest.fit(experience, overruled)
+        return contest.present(contest.winner(), experience)
+    except RunError as error:
+        return _headed(agent, Refinement(original), experience, [f"It could not be played alone: {error}."])
+
+
+class _Contest:
+    def __init__(self, agent: "Agent", rebuild: Rebuild, original: Delta, care: float) -> None:
+        self.agent, self.rebuild, self.care = agent, rebuild, care
+        seconds = max(SECONDS, SHARE_OF_TIME * agent.history.train_seconds)
+        self.left = int(care * min(max(STEPS, SHARE_OF_STEPS * agent.steps), seconds / step_seconds(agent)))
+        self.turn = self.left // 12  # the steps of one match
+        self.candidates: list[_Candidate] = []
+        self.original = self.enter(original)
+
+    def enter(self, advice: Delta, gone: Sequence[str] = ()) -> _Candidate:
+        policy = alone(self.agent, advice)
+        self.candidates.append(_Candidate(advice, policy, Match(self.agent, policy, 3), [*gone]))
+        return self.candidates[-1]
+
+    def _play(self, match: Match, steps: int, episodes: int = EPISODES, *, logged: bool = False) -> Doubles:
+        """Play about this many more steps, or up to this many episodes in all."""
+        before = match.cost
+        match.play(before + steps, episodes, limit=before + max(0, self.left), logged=logged)
+        self.left -= match.cost - before
+        return match.scores
+
+    def fit(self, experience: Experience, overruled: set[str]) -> None:
+        """Enter a candidate for each round that changes the rules, until one does as well as the agent."""
+        agent, advice, reserve = self.agent, self.agent.advice, 4 * self.turn
+        drafts, fixed = open_up(advice)
+        for draft in drafts:
+            draft.overruled = draft.rule is not None and draft.rule.id in overruled
+        order = {unit.id: at for at, unit in enumerate(advice.units)}
+        terms = [fold(term.name) for term in sorted(advice.terms, key=lambda term: order[term.unit])]
+        words = [x for rule in advice.rules for x in parts_of(rule.body) if x.kind in ("phrase", "holds")]
+        aim = self._play(Match(agent, itself(agent), 3), self.turn // 2)
+        start = self._play(self.original.trials, self.turn // 2)
+        seen: list[Experience] = []
+        for price in PRICES:
+            if self.left < reserve:
+                return
+            visited = [joined(seen).thinned(CASES // 2)] if seen else []
+            cases = Cases(
+                agent, joined([experience.thinned(CASES - sum(map(len, visited))), *visited]), fixed
+            )
+            trial = Trial(cases, drafts, terms)
+            search = Search(trial, Splitter(cases, list(dict.fromkeys(words))[:200]), price * cases.stake)
+            made, drafts = search.run(int(EFFORT * self.care)), trial.drafts
+            if made:
+                rules, gone = written(drafts)
+                entry = self.enter(self._built(rules, cases), gone)
+                scores = self._play(entry.trials, self.turn, logged=True)
+                seen.append(entry.trials.log.experience().thinned(CASES // 2))
+                if _matches(scores, aim, start):
+                    return
+
+    def _built(self, rules: list[Rule], cases: Cases) -> Delta:
+        """The rules as a delta, with narrow bands if the default ones would blur their choices."""
+        both = [
+            self.rebuild(self.original.advice.model_copy(update={"rules": tuple(version)}))
+            for version in (rules, (sharpened(rule, cases) for rule in rules))
+        ]
+        plain, sharp = (choices_of(alone(self.agent, advice), cases.experience).odds for advice in both)
+        return both[bool((plain != sharp).any(0).mean() > BLUR)]
+
+    def winner(self) -> _Candidate:
+        """Of the candidates that come close to the best, the shortest. The best few play on to show which."""
+        field = [x for x in self.candidates[1:] if len(x.trials.scores)]
+        if not field or not len(self.original.trials.scores):
+            return self.original
+        for _ in range(2):
+            field = sorted(field, key=lambda x: -x.trials.scores.mean())[: max(2, len(field) // 2)]
+            spare = (self.left - 2 * self.turn) // 2
+            for entry in field if len(field) > 1 else ():
+                self._play(entry.trials, spare // len(field))
+        top = max(x.trials.scores.mean() for x in field)
+        slack = 0.02 * abs(top - self.original.trials.scores.mean())
+        return min((x for x in field if x.trials.scores.mean() >= top - slack), key=lambda x: x.size)
+
+    def present(self, entry: _Candidate, experience: Experience, *, insist: bool = False) -> Refinement:
+        """Score it on episodes that had no part in choosing it, and give it up unless it beats the original."""
+        original, share = self.original, min(self.left // 2, 2 * self.turn)
+        self.left = max(self.left, self.turn)
+        scores = self._play(Match(self.agent, entry.policy, 4), share)
+        before = scores
+        if entry is not original:
+            self.left = max(self.left, self.turn)
+            before = self._play(Match(self.agent, original.policy, 4), self.left, len(scores))
+            scores = scores[: len(before)]
+        if not (insist or entry is original or self._is_better(entry, scores, before)):
+            entry, scores = original, before
+        means = [float(x.mean()) if len(x) else None for x in (scores, before)]
+        found = Refinement(entry.advice, entry is not original, None, None, *means, len(scores))
+        return _headed(self.agent, found, experience, entry.gone)
+
+    def _is_better(self, entry: _Candidate, scores: Doubles, before: Doubles) -> bool:
+        """It must do no worse in the fresh episodes. If it is longer, it must be clearly ahead in all."""
+        if not len(scores) or scores.mean() < before.mean():
+            return False
+        lead, error = advantage(
+            np.append(scores, entry.trials.scores), np.append(before, self.original.trials.scores)
+        )
+        return lead >= 0 if entry.size <= self.original.size else lead > error
+
+
+def _matches(scores: Doubles, aim: Doubles, start: Doubles) -> bool:
+    """Whether advice has come as far as the agent, to within a fiftieth of the way."""
+    if not (len(scores) > 2 and len(aim) and len(start)):
+        return False
+    return bool(advantage(scores, aim)[0] >= -0.02 * abs(aim.mean() - start.mean()))
+
+
+def _headed(agent: "Agent", found: Refinement, experience: Experience, notes: Sequence[str]) -> Refinement:
+    """The refinement with its agreement measured, and its header written."""
+    own, advised = (choices_of(x, experience) for x in (greedy(agent), alone(agent, found.advice)))
+    legal = own.reading.legal
+    regret = np.where(legal, own.values.max(0, initial=-1e300) - np.where(legal, own.values, 0.0), 0.0)
+    agreement = float(((own.odds > 0) * advised.odds).sum(0).mean())
+    weighted = 1 - float((regret * advised.odds).sum() / (regret.max(0).sum() or 1.0))
+    lines = [
+        f"Refined from an agent after {agent.steps:,} steps."
+        if found.changed
+        else f"The advice as it was given: after {agent.steps:,} steps, no change was shown to score better.",
+        f"It agrees with the agent in {agreement:.0%} of states, or {weighted:.0%} weighted by what is at stake.",
+    ]
+    if found.mean_return is None:
+        lines.append("It was not scored alone.")
+    else:
+        original = f", and the original {found.original_return:.4g}" if found.changed else ""
+        lines.append(f"Alone it scores {found.mean_return:.4g}{original}, over {found.episodes} episodes.")
+    advice = found.advice.model_copy(update={"notes": (*lines, *notes)})
+    return replace(found, advice=advice, agreement=agreement, weighted_agreement=weighted)
