@@ -30,8 +30,9 @@ class Layers(NamedTuple):
 def exponential(x: Pack) -> Pack:
     """exp(x) for x held within ±40, as a Taylor series of x/64, squared six times."""
     y = at_most(at_least(x, -40.0), 40.0) * (1 / 64)
-    e = 1 / 120 + y * (1 / 720 + y * (1 / 5040))
-    e = 1.0 + y * (1.0 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * e))))
+    square = y * y  # Estrin's scheme: one unit's readers wait for it, so the chain must be short
+    high = 1 / 24 + y * (1 / 120) + square * (1 / 720 + y * (1 / 5040))
+    e = 1.0 + y + square * (1 / 2 + y * (1 / 6)) + square * square * high
     for _ in range(6):
         e = e * e
     return e
