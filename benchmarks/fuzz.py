@@ -158,6 +158,8 @@ def main(target: str, minutes: float, seed: int) -> None:
         try:
             accepted = try_advice(case) if isinstance(case, str) else try_delta(case)
             counts["accepted" if accepted else "refused"] += 1
+        except KeyboardInterrupt:
+            break
         except Exception as error:
             counts["failed"] += 1
             where = traceback.extract_tb(error.__traceback__)[-1]
@@ -165,7 +167,11 @@ def main(target: str, minutes: float, seed: int) -> None:
                 failures.add((where.filename, where.lineno))
                 print(f"{case!r}\n{traceback.format_exc(-4)}", flush=True)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    print(", ".join(f"{counts[outcome]:,} {outcome}" for outcome in ("accepted", "refused", "failed")))
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    print(
+        f"After {time.process_time() / 60:.1f} minutes:",
+        ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in ("accepted", "refused", "failed")),
+    )
     sys.exit(bool(failures))
 
 

@@ -84,15 +84,18 @@ def check_text(
     return result
 
 
-def check_file(path: str | Path, **options: Unpack[Options]) -> Compilation:
-    """Compile a file without raising."""
+def check_file(
+    path: str | Path, *, name: str | None = None, folder: str | Path | None = None, **options: Unpack[Options]
+) -> Compilation:
+    """Compile a file without raising. `name` and `folder` are the file's own unless they are given."""
     try:
         text = files.read(Path(path))
     except Fault as fault:
         return Compilation(None, (Diagnostic(fault.code, fault.message, None, fault.hint),))
-    return check_text(text, name=str(path), folder=Path(path).parent, **options)
+    return check_text(text, name=name or str(path), folder=folder or Path(path).parent, **options)
 
 
+@collector_paused()
 def compile_text(
     text: str, *, name: str = "advice.rtl", folder: str | Path | None = None, **options: Unpack[Options]
 ) -> Delta:
@@ -100,9 +103,12 @@ def compile_text(
     return check_text(text, name=name, folder=folder, **options).unwrap()
 
 
-def compile_file(path: str | Path, **options: Unpack[Options]) -> Delta:
+@collector_paused()
+def compile_file(
+    path: str | Path, *, name: str | None = None, folder: str | Path | None = None, **options: Unpack[Options]
+) -> Delta:
     """Compile a file of advice, or raise CompileError. `check_file` gives the warnings too."""
-    return check_file(path, **options).unwrap()
+    return check_file(path, name=name, folder=folder, **options).unwrap()
 
 
 def _run(text: str, file: File, options: Options, result: Compilation, report: Report) -> None:

@@ -72,6 +72,13 @@ def test_an_unnamed_rule_with_a_strength_is_given_a_name():
     assert Network(compile_text(decompile(weaker))).step({"P": 1}).advised == {"Go": 1}
 
 
+def test_a_trained_network_is_not_passed_off_as_its_rules():
+    delta = compile_text(PHRASE)
+    added = ratle_ir.Link(source="input:Position", target="unit:u1", weight=3.0, added=True)
+    text = decompile(delta.model_copy(update={"links": (*delta.links, added)}))
+    assert text.startswith("# These are the rules as they were given.")
+
+
 def test_forget_is_printed():
     first = compile_text("ACTION Go RULE Always: IF TRUE THEN Go END")
     assert decompile(compile_text("FORGET always", after=[first])) == "ACTION Go\n\nFORGET Always\n"
