@@ -41,11 +41,22 @@ def _draw(format: str, delta: Delta) -> bytes:
     return draw(delta, format)
 
 
+def _export(delta: Delta) -> bytes:
+    from ratlec.soar.export import export
+
+    return export(delta).encode()
+
+
 #: By suffix. A file with any other suffix is read as advice.
-READERS: dict[str, Callable[[Path, Request], Compilation]] = {".rtl": _read_advice, ".json": _read_delta}
+READERS: dict[str, Callable[[Path, Request], Compilation]] = {
+    ".rtl": _read_advice,
+    ".soar": _read_advice,
+    ".json": _read_delta,
+}
 WRITERS: dict[str, Callable[[Delta], bytes]] = {
     ".json": lambda delta: ratle_ir.dumps(delta).encode(),
     ".rtl": lambda delta: decompile(delta).encode(),
+    ".soar": _export,
     ".svg": partial(_draw, "svg"),
     ".png": partial(_draw, "png"),
     ".dot": partial(_draw, "dot"),
@@ -86,6 +97,8 @@ def main(
       ratlec advice.rtl -o delta.json      compile (without -o, to standard output)
       ratlec advice.rtl -o advice.svg      draw, from advice or from a delta
       ratlec refined.json -o refined.rtl   decompile
+      ratlec rules.soar --use VOCABULARY   compile Soar's RL rules
+      ratlec refined.json -o learned.soar  write them with their learned values
     """
     _check_usage(source, output, emit, check)
     try:
@@ -130,6 +143,8 @@ def _write(path: Path, content: bytes) -> None:
 
 def _stage(stage: str, result: Compilation) -> str:
     delta = result.unwrap()
+    if stage in STAGES[:3] and any(rule.exact for rule in delta.rules):
+        return _export(delta).decode()
     if stage == "parse":
         if delta.rules and not result.syntax:
             raise RatleError("only advice has a syntax tree to print")

@@ -17,3 +17,7 @@ MAX_COPIES = 1_000_000
 MAX_NUMBER = 1e100
 #: Errors reported in one go.
 MAX_ERRORS = 50
+#: Soar productions and their tokens once every `gp` is written out, and ways of matching that are tried.
+MAX_SOAR_RULES = 100_000
+MAX_SOAR_TOKENS = 5_000_000
+MAX_SOAR_MATCHES = 1_000_000

@@ -112,13 +112,17 @@ def compile_file(
 
 
 def _run(text: str, file: File, options: Options, result: Compilation, report: Report) -> None:
-    earlier, confine = Earlier(options.get("after", ())), options.get("confine")
+    after = list(options.get("after", ()))
+    earlier, confine = Earlier(after), options.get("confine")
     expander = Expander(report, None if confine is None else Path(confine))
-    result.syntax = expander.parse(file, text)
+    is_soar = file.path.suffix.lower() == ".soar"
+    result.syntax = [] if is_soar else expander.parse(file, text)
     use = options.get("use", ())
-    program = _expand(
-        expander, file, result.syntax, [use] if isinstance(use, str | Path) else list(use), earlier
-    )
+    use = [use] if isinstance(use, str | Path) else list(use)
+    if is_soar and not use and (found := _vocabulary_beside(file, expander, earlier)):
+        program = found
+    else:
+        program = _expand(expander, file, result.syntax, use, earlier)
 
     result.vocabulary = vocabulary = declare(program.declarations, report)
     vocabulary.terms |= {key: name for key, name in earlier.terms().items() if key not in vocabulary.inputs}
@@ -128,6 +132,11 @@ def _run(text: str, file: File, options: Options, result: Compilation, report: R
 
     rules, drafts = _rules(advice, report)
     delta = _header(vocabulary, program, advice)
+    if is_soar and not report.errors:
+        from ratlec.soar.program import Program as SoarProgram
+
+        delta = SoarProgram(vocabulary, report, rules).read(file, text, delta, after, expander.confine)
+        rules += delta.rules
     inherited = earlier.terms(without=[*advice.forgets, *(rule.id for rule in rules)])
     lowered = Lowered(rules, delta.inputs, inherited)
     checks.check_terms(advice, set(inherited), report)
@@ -136,6 +145,20 @@ def _run(text: str, file: File, options: Options, result: Compilation, report: R
         checks.check_rules(drafts, report)
         result.delta = lowered.into(delta, options.get("optimize", True))
         verify(result.delta, bodies=False)
+
+
+def _vocabulary_beside(file: File, expander: Expander, earlier: Earlier) -> Program | None:
+    """The declarations of `rules.rtl`, for `rules.soar`. Without that file, earlier advice must have some."""
+    name = file.path.with_suffix(".rtl").name
+    with suppress(Fault):
+        if files.beside(file, name, expander.confine, None).path.is_file():
+            expander.use(name, True, file)
+            expander.program.statements.clear()
+            return expander.program
+    if not earlier.vocabulary:
+        hint = f"name one with --use, or put it beside the rules as `{name}`"
+        expander.report.abandon("E602", f"`{file.name}` needs a vocabulary", None, hint)
+    return None
 
 
 def _expand(

@@ -121,8 +121,8 @@ class Delta(BaseModel):
     """Compiled advice.
 
     `declarations` are the vocabulary's, as source text. `attributes` are what is always true of a
-    Soar state. `learner` and `settings` are what the source file asked for, and `notes` head a
-    decompiled program.
+    Soar state, and `productions` the Soar source that has no rule of its own here, kept for export.
+    `learner` and `settings` are what the source file asked for, and `notes` head a decompiled program.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -138,6 +138,7 @@ class Delta(BaseModel):
     forgets: tuple[str, ...] = ()
     declarations: tuple[str, ...] = ()
     attributes: tuple[tuple[str, Scalar], ...] = ()
+    productions: tuple[str, ...] = ()
     learner: str | None = None
     settings: dict[str, Scalar] = {}
     notes: tuple[str, ...] = ()

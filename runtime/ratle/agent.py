@@ -146,6 +146,7 @@ class Agent:
             self._start(choices(self.task.action_space, linked.advice.actions))
         old, states = self.scene.sight, self.network.layout.states
         self.learner.link(linked)
+        self.settings = self.learner.settings
         view = self.network.view(self.task.players)
         view = view._replace(allowed=old.allowed, legal=old.legal, actions=old.actions, random=old.random)
         view.batch.slots[...], view.batch.state[:, 0] = old.batch.slots, old.batch.state[:, 0]

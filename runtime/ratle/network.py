@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ratle.errors import TaskError
+from ratle.index import index_of
 from ratle.kernels import dense
 from ratle.kernels.acting import View
 from ratle.kernels.chance import stream
 from ratle.kernels.dense import Layers
 from ratle.kernels.jit import Doubles, Singles, bind
+from ratle.kernels.matching import Matches
 from ratle.kernels.network import POLICY, Batch, Net, evaluate
 from ratle.kernels.simd import WIDTH, aligned
 from ratle.kernels.units import Cells
@@ -22,6 +24,8 @@ from ratle_ir import IR_VERSION, Delta
 
 #: The most features, counting one for each value of a discrete slot, that dense layers will take.
 MOST_FEATURES = 200_000
+#: Up to this many units, a view computes them all, so that anyone who watches sees each one's value.
+FEW_UNITS = 100
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Blueprint:
     spares: int = 0  # further arrays of the same shape, which start at zero: gradients, moments
     gain: float = 1.0  # the factor from the IR's links to Q values
     extra_links: int = 0  # the most near-zero links into, and out of, a unit
+    crisp: bool = False  # units never change, and a link to a total counts in full if it fires, else not
 
 
 class Network:
@@ -44,6 +49,7 @@ class Network:
         self.slots, self.actions, self.blueprint = slots, actions, blueprint
         self.advice = Delta(ir_version=IR_VERSION)
         self.layout = lay_out(self.advice, actions)
+        self._indexes: dict[bool, Matches] = {}
         counts = np.where(slots.discrete, slots.high - slots.low + 1, 0).astype(np.int64)
         sizes = () if blueprint.hidden is None else (*blueprint.hidden, actions + blueprint.shared_output)
         self.features = slots.size + int(counts.sum()) if sizes else 0
@@ -78,7 +84,7 @@ class Network:
         new: NDArray[np.bool_] = origins < 0
         links = np.ascontiguousarray(np.where(new, 0.0, self.net.links[:, origins]))
         links[: self.blueprint.copies, new] = layout.given[new]
-        self.advice, self.layout = linked.advice, layout
+        self.advice, self.layout, self._indexes = linked.advice, layout, {}
         self.net = self.net._replace(wiring=layout.wiring, links=links)
         return new
 
@@ -108,8 +114,11 @@ class Network:
             }
         )
 
-    def batch(self, size: int, *, packed: bool = False) -> Batch:
-        """Room to evaluate samples, until the next `relink`: exactly, or `packed` in 16s of float32."""
+    def batch(self, size: int, *, packed: bool = False, skip: bool = False) -> Batch:
+        """Room to evaluate samples, until the next `relink`: exactly, or `packed` in 16s of float32.
+
+        With `skip`, a crisp network keeps only its totals, terms and concluding units up to date.
+        """
         number, lanes = (np.float32, WIDTH) if packed else (np.float64, 1)
         values, sums, errors = (
             aligned(size // lanes, self.layout.size, lanes, dtype=number) for _ in range(3)
@@ -128,15 +137,23 @@ class Network:
                 turned=aligned(self.table[:, dense.UNITS].max(initial=0), WIDTH),
             ),
             cells=Cells(values, sums, errors, np.zeros(len(self.net.wiring.program))),
+            matches=self._matches(size, skip=skip),
         )
+
+    def _matches(self, size: int, *, skip: bool) -> Matches | None:
+        if not self.blueprint.crisp:
+            return None
+        if skip not in self._indexes:
+            self._indexes[skip] = index_of(self.advice, self.layout, skip=skip)
+        index = self._indexes[skip]
+        return index._replace(fired=np.zeros((size, 1 + len(index.links)), np.uint32))
 
     def view(self, players: int, seed: int = 0) -> View:
         """Room for some players to see and act, until the next `relink`."""
         allowed = np.ones((players, self.actions), bool)
         actions = np.zeros(players, np.int64)
-        return View(
-            self.batch(players), allowed, allowed.copy(), actions, np.zeros(self.actions), stream(seed)
-        )
+        batch = self.batch(players, skip=len(self.advice.units) > FEW_UNITS)
+        return View(batch, allowed, allowed.copy(), actions, np.zeros(self.actions), stream(seed))
 
     def evaluate(self, slots: Doubles, state: Doubles | None = None, copy: int = POLICY) -> Batch:
         """Evaluate rows of slots. A cell's values are `batch.cells.values[:, layout.cells[reference], 0]`."""

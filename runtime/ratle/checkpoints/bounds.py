@@ -18,6 +18,7 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
     """Raise CheckpointError unless these, the agent's own arrays, are safe to hand to its kernel."""
     last_action, players = max(len(agent.choices) - 1, 0), agent.task.players
     written = int(arrays["learner/marks.written"][0]) if "learner/marks.written" in arrays else 0
+    rules = len(arrays.get("learner/updates", ()))
     ranges = {
         "scene/actions": (0, last_action),
         "scene/trail": (0, last_action),
@@ -35,6 +36,9 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
         "learner/tally.owed": (0, 1),
         "learner/saved": (0, written),
         "learner/standings.playing": (0, agent.network.blueprint.copies - 1),
+        "learner/updates": (0, _COUNTLESS),
+        "learner/credits.member": (0, rules - 1),
+        "learner/waits.count": (0, rules),
     }
     checks = [(name, arrays[name], *ends) for name, ends in ranges.items() if name in arrays]
     if "learner/whims" in arrays:

@@ -143,3 +143,8 @@ def record(**fields: float) -> Record:
     """A Record with these fields, each typed by its value: bool, int or float."""
     layout = np.dtype([(name, type(value)) for name, value in fields.items()], align=True)
     return np.array([tuple(fields.values())], dtype=np.dtype((np.record, layout)))
+
+
+def record_type(**fields: str) -> np.dtype[Any]:
+    """The dtype of an array of records, from numpy's code for each field."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ratle.kernels import dense, units
 from ratle.kernels.dense import UNIT, UNITS, Layers
 from ratle.kernels.jit import Doubles, Integers, Singles, inline, kernel
+from ratle.kernels.matching import Matches, match
 from ratle.kernels.simd import load, store
 from ratle.kernels.units import Cells, Wiring
 
@@ -36,6 +37,7 @@ class Batch(NamedTuple):
     q: Doubles  # out: [sample, action]
     layers: Layers
     cells: Cells
+    matches: Matches | None  # only where rules count in full or not at all
 
 
 @inline
@@ -55,7 +57,7 @@ def evaluate(net: Net, copy: int, batch: Batch, count: int) -> None:
     """Compute the units and Q values of the first `count` samples, with one copy of the weights."""
     if has_advice(net):
         units.present(net.wiring, batch.cells, batch.slots, batch.state, count)
-        units.forward(net.wiring, batch.cells, net.links[copy], count)
+        _forward(batch.matches, net.wiring, batch.cells, net.links[copy], count)
     cells, first, actions = batch.cells.values, action_cell(net, batch), net.wiring.actions
     lanes = cells.shape[2]
     for pack in range((count + lanes - 1) // lanes):
@@ -71,6 +73,15 @@ def evaluate(net: Net, copy: int, batch: Batch, count: int) -> None:
             shared = outputs[actions] if last[UNITS] > actions else 0.0
             for action in range(actions):
                 batch.q[sample, action] += outputs[action] + shared
+
+
+@inline
+def _forward(matches: Matches | None, wiring: Wiring, cells: Cells, weights: Doubles, count: int) -> None:
+    # The compiler keeps only one branch. It can tell which only by a test of None against an argument.
+    if matches is not None:
+        match(matches, wiring, cells, weights, count)
+    if matches is None:
+        units.forward(wiring, cells, weights, count)
 
 
 @inline

@@ -99,21 +99,28 @@ def _combine(code: int, x: float, y: float) -> float:
 @kernel
 def forward(wiring: Wiring, cells: Cells, weights: Doubles, count: int) -> None:
     """Compute every node, in order."""
-    starts, sources = wiring.starts, wiring.sources
     _, size, lanes = cells.values.shape
     first = size - len(wiring.activations)
     for pack in range((count + lanes - 1) // lanes):
         values, sums = cells.values[pack], cells.sums[pack]
         for node in range(len(wiring.activations)):
-            value = zero(values)
-            for link in range(starts[node], starts[node + 1]):
-                value = value + weights[link] * load(values, sources[link], 0)
-            if wiring.activations[node] == SMOOTH:
-                store(sums, first + node, 0, value)
-                value = sigmoid(value)
-            elif wiring.activations[node] == STEP:
-                value = above(value, 0.0)
-            store(values, first + node, 0, value)
+            compute(wiring, values, sums, weights, first, node)
+
+
+@inline
+def compute(
+    wiring: Wiring, values: NDArray[Any], sums: NDArray[Any], weights: Doubles, first: int, node: int
+) -> None:
+    """Compute one node of a pack. `first` is the first node's cell."""
+    value = zero(values)
+    for link in range(wiring.starts[node], wiring.starts[node + 1]):
+        value = value + weights[link] * load(values, wiring.sources[link], 0)
+    if wiring.activations[node] == SMOOTH:
+        store(sums, first + node, 0, value)
+        value = sigmoid(value)
+    elif wiring.activations[node] == STEP:
+        value = above(value, 0.0)
+    store(values, first + node, 0, value)
 
 
 @kernel

@@ -9,6 +9,7 @@ DEFAULT_LEARNER = "replay"
 LEARNERS = {
     "replay": "ratle.learners.replay:ReplayLearner",
     "thesis": "ratle.learners.thesis:ThesisLearner",
+    "rules": "ratle.learners.rules:RulesLearner",
     "advice-only": "ratle.learners.advice_only:AdviceOnly",
 }
 

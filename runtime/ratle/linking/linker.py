@@ -56,6 +56,9 @@ def link(old: Delta, delta: Delta, extra_links: int = 0) -> Linked:
             "forgets": tuple(dict.fromkeys((*old.forgets, *delta.forgets))),
             "declarations": tuple(dict.fromkeys((*old.declarations, *delta.declarations))),
             "attributes": old.attributes or delta.attributes,
+            "productions": tuple(dict.fromkeys((*old.productions, *delta.productions))),
+            "learner": old.learner or delta.learner,
+            "settings": old.settings | delta.settings,
         }
     )
     origins = tuple(serial if serial < len(old.links) else -1 for serial in graph.links)

@@ -4,3 +4,5 @@ import gymnasium
 
 gymnasium.register("ratle/Pengo-v0", entry_point="ratle.simulators.pengo_env:PengoEnv")
 gymnasium.register("ratle/Soccer-v0", entry_point="ratle.simulators.soccer_env:SoccerEnv")
+gymnasium.register("ratle/LeftRight-v0", entry_point="ratle.simulators.tracks_env:LeftRightEnv")
+gymnasium.register("ratle/Junction-v0", entry_point="ratle.simulators.tracks_env:JunctionEnv")

@@ -56,7 +56,7 @@ class Simulator(gymnasium.Env[Singles, Any], abc.ABC):
         self.action_names = action_names
         self.render_mode = render_mode
         self._shape = self.observation_space.shape or ()
-        self._slots = np.zeros((self.metadata.get("players", 1), self._shape[-1]))
+        self._slots = np.zeros((self.metadata.get("players", 1), max(self._shape[-1:], default=1)))
         self._actions = np.zeros(len(self._slots), np.int64)
         self._playing = False
 

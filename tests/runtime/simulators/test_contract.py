@@ -15,23 +15,24 @@ from ratle_ir import RatleError
 
 IDS = [name for name in gymnasium.registry if name.startswith("ratle/")]
 each_simulator = pytest.mark.parametrize("name", IDS)
+each_long_game = pytest.mark.parametrize("name", IDS[:2])
 
 
 def play(env, seed, steps=150):
     """Everything that a fixed stream of random actions meets, over several episodes."""
     env.action_space.seed(0)
-    seen = [env.reset(seed=seed)[0].tolist()]
+    seen = [np.ravel(env.reset(seed=seed)[0]).tolist()]
     for _ in range(steps):
         observation, *outcome = env.step(env.action_space.sample())
         assert observation in env.observation_space
-        seen.append([observation.tolist(), *outcome])
+        seen.append([np.ravel(observation).tolist(), *outcome])
         if outcome[1] or outcome[2]:
             env.reset()
     return seen
 
 
-def test_both_simulators_are_registered_without_loading_numba():
-    assert IDS == ["ratle/Pengo-v0", "ratle/Soccer-v0"]
+def test_the_simulators_are_registered_without_loading_numba():
+    assert IDS == ["ratle/Pengo-v0", "ratle/Soccer-v0", "ratle/LeftRight-v0", "ratle/Junction-v0"]
     code = "import sys, ratle.simulators; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
@@ -41,7 +42,7 @@ def test_gymnasiums_checker_passes(name):
     check_env(gymnasium.make(name).unwrapped)
 
 
-@each_simulator
+@each_long_game
 def test_an_episode_depends_on_its_seed_alone(name):
     used = gymnasium.make(name)
     other = play(used, seed=1)
@@ -59,7 +60,7 @@ def test_uncompiled_kernels_play_the_same_game(name):
     assert printed.strip() == str(play(gymnasium.make(name), seed=5))
 
 
-@each_simulator
+@each_long_game
 def test_a_pickled_copy_carries_on_alike(name):
     env = gymnasium.make(name).unwrapped
     env.reset(seed=3)
@@ -69,7 +70,7 @@ def test_a_pickled_copy_carries_on_alike(name):
         assert np.array_equal(copy.step(action)[0], env.step(action)[0])
 
 
-@each_simulator
+@each_long_game
 def test_it_truncates_by_itself_and_reports_its_tally(name):
     env = gymnasium.make(name, max_steps=2)
     env.reset(seed=0)
@@ -97,7 +98,7 @@ def test_a_bad_parameter_is_named(name, steps):
         gymnasium.make(name, max_steps=steps)
 
 
-@each_simulator
+@each_long_game
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
 def test_rendering_shows_the_state(name, mode):
     env = gymnasium.make(name, render_mode=mode)

@@ -10,6 +10,7 @@ from rich.table import Table
 
 from ratle.commands.running.options import Options
 from ratle.commands.running.progress import counted, score
+from ratle.commands.running.values import add_values
 from ratle.environments import runs_code
 from ratle.training import Outcome, Training
 
@@ -55,6 +56,8 @@ def sum_up(training: Training, outcome: Outcome, options: Options) -> Summary:
     summary = Summary(outcome.to_json() | facts, [_headline(outcome)])
     if outcome.evaluations:
         summary.parts.append(_scores(training, outcome))
+    if agent.learner_name == "rules":
+        add_values(summary, agent)
     summary.closing += _next_steps(training, outcome)
     return summary
 

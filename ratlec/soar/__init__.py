@@ -1,0 +1,1 @@
+"""The second front end: Soar's RL rules, in and out."""
