@@ -187,7 +187,7 @@ class _Contest:
         return min((x for x in field if x.trials.scores.mean() >= top - slack), key=lambda x: x.size)
 
     def present(self, entry: _Candidate, experience: Experience, *, insist: bool = False) -> Refinement:
-        """Score it on episodes that had no part in choosing it, and give it up unless it beats the original."""
+        """Score it on episodes that had no part in choosing it. It must beat the original there."""
         original, share = self.original, min(self.left // 2, 2 * self.turn)
         self.left = max(self.left, self.turn)
         scores = self._play(Match(self.agent, entry.policy, 4), share)
@@ -198,8 +198,8 @@ class _Contest:
             scores = scores[: len(before)]
         if not (insist or entry is original or self._is_better(entry, scores, before)):
             entry, scores = original, before
-        means = [float(x.mean()) if len(x) else None for x in (scores, before)]
-        found = Refinement(entry.advice, entry is not original, None, None, *means, len(scores))
+        new, old = (float(x.mean()) if len(x) else None for x in (scores, before))
+        found = Refinement(entry.advice, entry is not original, None, None, new, old, len(scores))
         return _headed(self.agent, found, experience, entry.gone)
 
     def _is_better(self, entry: _Candidate, scores: Doubles, before: Doubles) -> bool:
@@ -230,7 +230,7 @@ def _headed(agent: "Agent", found: Refinement, experience: Experience, notes: Se
         f"Refined from an agent after {agent.steps:,} steps."
         if found.changed
         else f"The advice as it was given: after {agent.steps:,} steps, no change was shown to score better.",
-        f"It agrees with the agent in {agreement:.0%} of states, or {weighted:.0%} weighted by what is at stake.",
+        f"It agrees with the agent in {agreement:.0%} of states, or {weighted:.0%} weighted by the stakes.",
     ]
     if found.mean_return is None:
         lines.append("It was not scored alone.")

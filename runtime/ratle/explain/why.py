@@ -87,7 +87,7 @@ def _evaluated(agent: "Agent", observation: Any, state: Any, action_mask: Any) -
     network, space = agent.network, agent.task.observation_space
     slots = np.zeros((1, network.slots.size))
     try:
-        if network.slots.count(observation) not in (None, 1):
+        if network.slots.stack(observation) not in ((), (1,)):
             raise ValueError("it is a stack of several, and `explain` takes one")
         network.slots.writer(slots)(observation)
         if not np.isfinite(slots).all():

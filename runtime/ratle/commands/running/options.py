@@ -95,6 +95,8 @@ class Options:
     inbox: Path | None
     record: Path | None
     export: Path | None
+    explain: bool
+    prune: bool
     scaffold: bool
     as_json: bool
 
@@ -111,6 +113,7 @@ class Options:
     def only_reads(self) -> bool:
         """Whether all that is wanted is a film or an export of a saved agent."""
         changes = self.budget or self.apply or self.inbox or self.out or self.target_return is not None
+        changes = changes or self.explain or self.prune
         return bool(self.resume and (self.record or self.export) and not changes)
 
     def check(self) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from rich.console import Console, RenderableType
 from rich.table import Table
 
+from ratle.commands.running.explaining import look_back, tell
 from ratle.commands.running.options import Options
 from ratle.commands.running.progress import counted, score
 from ratle.commands.running.values import add_values
@@ -47,6 +48,7 @@ def sum_up(training: Training, outcome: Outcome, options: Options) -> Summary:
     """The agent is saved, and its folder is still ours to write in. A `stopped` run wants to exit soon."""
     assert training.folder
     agent, folder = training.agent, training.folder.path
+    found, outcome = look_back(training, outcome, options)
     facts = {
         "environment": agent.task.name,
         "learner": agent.learner_name,
@@ -58,6 +60,7 @@ def sum_up(training: Training, outcome: Outcome, options: Options) -> Summary:
         summary.parts.append(_scores(training, outcome))
     if agent.learner_name == "rules":
         add_values(summary, agent)
+    tell(summary, found, training, outcome, options)
     summary.closing += _next_steps(training, outcome)
     return summary
 

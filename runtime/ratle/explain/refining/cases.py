@@ -84,7 +84,7 @@ class Cases:
         if isinstance(test, logic.Constant):
             return np.full(self.size, test.value)
         if isinstance(test, logic.Flag):
-            return self.columns[test.input] > 0.5
+            return np.asarray(self.columns[test.input] > 0.5)
         if isinstance(test, logic.Is):
             return np.asarray(
                 np.rint(self.columns[test.input]) == self.inputs[test.input].values.index(test.value)
@@ -107,7 +107,8 @@ def _inputs(agent: "Agent", experience: Experience) -> Doubles:
     reader = alone(agent, Delta(ir_version=IR_VERSION, inputs=inputs, links=links)).network
     derived = read(reader, experience, [link.source for link in links]).cells if links else {}
     rows = [derived[f"input:{x.name}"] if x.index is None else slots[:, x.index] for x in inputs]
-    return np.nan_to_num(np.array(rows, float).reshape(len(inputs), len(slots)), posinf=0, neginf=0)
+    values = np.array(rows, float).reshape(len(inputs), len(slots))
+    return np.where(np.isfinite(values), values, 0.0)
 
 
 def _regret(values: Doubles, legal: Flags) -> Singles:

@@ -188,7 +188,7 @@ class Search:
         yield []
         yield [best(gains)]
         won, lost = np.maximum(gains, 0), np.maximum(-gains, 0)
-        first = best(won - lost * min(1.0, float(won.sum() / (lost.sum() or 1))))
+        first = best(np.asarray(won - lost * min(1.0, float(won.sum() / (lost.sum() or 1)))))
         second = best(gains * cases.truth(first, terms))
         yield [best(gains * cases.truth(second, terms)), second]
 

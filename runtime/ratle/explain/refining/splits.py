@@ -170,10 +170,14 @@ def _logistic(design: Singles, wanted: Flags, weights: Singles, fit: Singles) ->
     """A few Newton steps of weighted logistic regression. Returns the fit, and its odds in each row."""
     ridge = 1e-4 * np.eye(len(design), dtype=np.float32)
     for _ in range(3):
-        odds = 0.5 + 0.5 * np.tanh(0.5 * (fit @ design))
+        odds = _odds(fit @ design)
         curvature = (design * (weights * (odds * (1 - odds) + np.float32(1e-3)))) @ design.T + ridge
         fit = fit + np.linalg.solve(curvature, design @ (weights * (wanted - odds)) - ridge @ fit)
-    return fit, 0.5 + 0.5 * np.tanh(0.5 * (fit @ design))
+    return fit, _odds(fit @ design)
+
+
+def _odds(totals: Singles) -> Singles:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * totals))
 
 
 def _most_useful(

@@ -1,0 +1,42 @@
+"""Figures as the closing summary and the report both write them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ratle.explain.verdicts import Change, Verdict
+
+#: The verdicts, starting with those that the teacher most needs to hear.
+URGENCY = ("overruled", "changed", "never fired", "kept")
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{0.0 if abs(value) < 1e-9 else value:.3g}"
+
+
+def share(value: float | None) -> str:
+    """A percentage that is 0 or 100 only if it is exactly so."""
+    if value is None:
+        return "-"
+    return "<1%" if 0 < value < 0.005 else ">99%" if 0.995 <= value < 1 - 1e-9 else f"{value:.0%}"
+
+
+def strength(verdict: Verdict) -> str:
+    then, now = verdict.strength_then, verdict.strength_now
+    return f"{figure(then)} → {figure(round(now, 2) if abs(then) >= 0.1 else now)}"
+
+
+def change(found: Change) -> str:
+    if found.high - found.low < 1e-9 and abs(found.change) < 1e-9:
+        return "0"
+    return f"{'+' * (found.change > 0)}{figure(found.change)} ± {figure(found.high - found.change)}"
+
+
+def tally(verdicts: Sequence[Verdict]) -> str:
+    counts = Counter[str](verdict.verdict for verdict in verdicts)
+    return ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in URGENCY if counts[outcome])
+
+
+def most_urgent(verdicts: Sequence[Verdict], most: int) -> list[int]:
+    """The positions of the verdicts to show where there is no room for all, in their own order."""
+    ranked = sorted(enumerate(verdicts), key=lambda pair: (URGENCY.index(pair[1].verdict), -pair[1].fires))
+    return sorted(at for at, _ in ranked[:most])

@@ -1,0 +1,5 @@
+"""report.html: one file, with no scripts and nothing to fetch, that tells a teacher how a run went."""
+
+from ratle.report.page import Tools, report
+
+__all__ = ["Tools", "report"]
