@@ -48,7 +48,8 @@ class Task:
         self.observation_space, self.action_space = _one_player(self._env, self.players)
         self.slots = Slots(self.observation_space)
         choices(self.action_space, ())
-        self.limit = _stated_limit(self._env) or (FINITE_LIMIT if self.slots.discrete.all() else OPEN_LIMIT)
+        finite = not any(isinstance(part.space, spaces.Box) for part in self.slots.parts)
+        self.limit = stated_limit(self._env) or (FINITE_LIMIT if finite else OPEN_LIMIT)
         if eval_env is not None:
             self._eval_env = self._second(eval_env)
 
@@ -163,7 +164,7 @@ class Task:
             self._left_as = environments.fingerprint(self.source)
 
 
-def _stated_limit(env: Env) -> int | None:
+def stated_limit(env: Env) -> int | None:
     limits = [
         x._max_episode_steps for x in environments.layers(env) if isinstance(x, gymnasium.wrappers.TimeLimit)
     ]

@@ -84,7 +84,9 @@ class Training:
         self.budget = 0 if only_evaluate else plan.budget
         self.reason: Reason | None = None
         self.saved_step: int | None = None
-        self._stride, self._save_at = 1, 0.0
+        self.longest = 0  # the steps of the longest episode of any evaluation
+        self._pace = 20.0  # steps a second, as far as we know
+        self._save_at = 0.0
         self._policy: Any = None  # the one that was last evaluated, and its returns so far
         self._returns: list[float] = []
         if lessons and not agent.choices:  # Points of a Box are needed before the advice that names them.
@@ -121,19 +123,19 @@ class Training:
         """End the run at the next pause. This is safe in a signal handler, or from another thread."""
         self.reason = self.reason or "stopped"
 
-    def advance(self) -> bool:
-        """Do one small piece of the work. Returns False once the run has ended."""
+    def advance(self, seconds: float = SLICE, most_steps: int = FOREVER) -> bool:
+        """Work for about this long, learning from at most so many steps. Returns False once the run has ended."""
         if self.folder and time.perf_counter() >= self._save_at:
             self.save()
         if self.reason:
             return False
         self._teach()
         if self._evaluation_is_due():
-            self._evaluate(time.perf_counter() + SLICE)
+            self._evaluate(time.perf_counter() + seconds)
         elif reason := self._reason_to_end():
             self.reason = reason
-        else:
-            self._learn()
+        elif most_steps > 0:
+            self._learn(min(most_steps, max(1, int(self._pace * seconds))))
         return self.reason is None
 
     def finish(self, *, final: bool = True) -> Outcome:
@@ -196,7 +198,9 @@ class Training:
     def _play(self, episodes: int, seed: int) -> Iterator[float]:
         try:
             for driver in self.agent.play(episodes, seed):
-                yield float(driver.scene.clock[0]["score"])
+                now = driver.scene.clock[0]
+                self.longest = max(self.longest, int(now["length"]))
+                yield float(now["score"])
         except RunError as error:
             raise RunError(
                 f"in the evaluation after {self.agent.steps} steps of training: {error}"
@@ -231,23 +235,23 @@ class Training:
             return None
         if not self.agent.learner.learns:
             return "fixed"
-        if pacing.has_levelled_off(evaluations, self.threshold, plan.eval_episodes):
-            return "solved" if pacing.is_solved(evaluations, self.threshold) else "levelled"
-        return None
+        if evaluations[-1].step != self.agent.steps:
+            return None
+        return pacing.ending(evaluations, self.threshold, plan.eval_episodes)
 
-    def _learn(self) -> None:
-        """Learn for about one slice of time, and no further than the next thing that is due."""
+    def _learn(self, steps: int) -> None:
+        """Learn from this many steps, or as far as the next thing that is due."""
         agent, plan = self.agent, self.plan
         until = min(self._next_mark(), self.budget or FOREVER, *(lesson.at for lesson in plan.lessons[:1]))
         before = agent.steps
         last_step, last_episode = (until, FOREVER) if plan.unit == "steps" else (FOREVER, until)
         agent.advance(0, 0)  # Compiling and rejoining an episode are not training.
         start, start_cpu = time.perf_counter(), time.process_time()
-        agent.advance(min(last_step, before + self._stride), last_episode)
+        agent.advance(min(last_step, before + steps), last_episode)
         seconds = time.perf_counter() - start
         agent.history.train_seconds += seconds
         agent.history.cpu_seconds += time.process_time() - start_cpu
-        self._stride = max(1, min(4 * self._stride, int((agent.steps - before) * SLICE / seconds), 10**6))
+        self._pace = min(4 * self._pace, (agent.steps - before) / seconds)
 
 
 def _rehearse(agent: Agent, lessons: Sequence[Lesson]) -> None:

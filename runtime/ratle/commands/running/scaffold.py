@@ -66,9 +66,15 @@ def scaffold(task: Task) -> str:
         *(f"ACTION {action}" for action in actions),
         "",
         "# Your rules go here. They need not be complete, or even right: the agent refines them.",
-        f"# RULE Example: IF {inputs[0][0].split()[1]} > 0 THEN {last} ELSE {first} END",
+        f"# RULE Example: IF {_example(inputs[0][0])} THEN {last} ELSE {first} END",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _example(declaration: str) -> str:
+    """A condition on the input that a line declares."""
+    name, ends = declaration.split()[1], re.search(r"\[(.+), (.+)\]", declaration)
+    return f"{name} > {_number((float(ends[1]) + float(ends[2])) / 2, 3)}" if ends else name
 
 
 def _inputs(task: Task) -> Iterator[tuple[str, str]]:

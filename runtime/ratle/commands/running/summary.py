@@ -13,6 +13,7 @@ from ratle.commands.running.options import Options
 from ratle.commands.running.progress import counted, score
 from ratle.commands.running.values import add_values
 from ratle.environments import runs_code
+from ratle.task import stated_limit
 from ratle.training import Outcome, Training
 
 _ENDINGS = {
@@ -61,7 +62,7 @@ def sum_up(training: Training, outcome: Outcome, options: Options) -> Summary:
     if agent.learner_name == "rules":
         add_values(summary, agent)
     tell(summary, found, training, outcome, options)
-    summary.closing += _next_steps(training, outcome)
+    summary.closing += _cuts(training) + _next_steps(training, outcome)
     return summary
 
 
@@ -91,6 +92,20 @@ def _scores(training: Training, outcome: Outcome) -> Table:
             "Counts as solved" if training.plan.target_return is None else "Target", score(training.threshold)
         )
     return table
+
+
+def _cuts(training: Training) -> list[str]:
+    agent = training.agent
+    if (
+        training.longest < agent.episode_limit
+        or agent.settings.episode_limit
+        or stated_limit(agent.task.eval_env)
+    ):
+        return []
+    return [
+        f"The environment states no time limit, so episodes were cut after {agent.episode_limit:,} steps. "
+        "--set episode_limit=N changes that."
+    ]
 
 
 def _next_steps(training: Training, outcome: Outcome) -> list[str]:
