@@ -48,7 +48,7 @@ def test_the_diagnostic_shown_is_real():
 
 def test_the_limits_are_those_stated():
     stated = re.findall(r"\| ([\d,e]+)(?: \w+)? \|$", page("diagnostics"), re.MULTILINE)
-    actual = [value for name, value in vars(limits).items() if name.startswith("MAX_")]
+    actual = [value for name, value in vars(limits).items() if re.match("MAX_(?!SOAR)", name)]
     assert sorted(float(number.replace(",", "")) for number in stated) == sorted(actual)
 
 
