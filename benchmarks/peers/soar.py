@@ -54,9 +54,12 @@ class Soar:
 
     def restart(self) -> None:
         """Begin another episode, keeping the rules' values."""
+        if "done" in self._inputs:
+            self._inputs["done"].Update("false")
+            self.agent.Commit()
         self.agent.InitSoar()
 
     def values(self) -> dict[str, tuple[int, float]]:
         """Each RL rule's updates and value, which Soar prints to six decimals."""
         rows = [line.split() for line in self.command("print --rl").splitlines() if line.strip()]
-        return {name: (int(float(updates)), float(value)) for name, updates, value in rows}
+        return {name.strip('|'): (int(float(updates)), float(value)) for name, updates, value in rows}

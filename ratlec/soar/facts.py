@@ -45,11 +45,18 @@ class Facts:
             for variable in variables(fact.tests):
                 names.setdefault(variable, fact.path)
         facts = frozenset(
-            (fact.path, *[(x.relation, *[names.get(v.text) or v.text for v in x.values]) for x in fact.tests])
+            (fact.path, *[(x.relation, *[_same(value, names) for value in x.values]) for x in fact.tests])
             for fact in self.facts
             if not fact.branch
         )
         return facts, frozenset([block.key(names) for block in self.negated])
+
+
+def _same(token: Token, names: dict[str, Path]) -> Hashable:
+    """To Soar, `+1` is `1` and `|a|` is `a`, but `1.0` is another symbol."""
+    if token.kind == "variable":
+        return names.get(token.text)
+    return token.value, token.kind == "number" and "." in token.text
 
 
 def variables(tests: list[Test]) -> list[str]:

@@ -59,8 +59,7 @@ def sum_up(training: Training, outcome: Outcome, options: Options) -> Summary:
     summary = Summary(outcome.to_json() | facts, [_headline(outcome)])
     if outcome.evaluations:
         summary.parts.append(_scores(training, outcome))
-    if agent.learner_name == "rules":
-        add_values(summary, agent)
+    add_values(summary, agent)
     tell(summary, found, training, outcome, options)
     summary.closing += _cuts(training) + _next_steps(training, outcome)
     return summary

@@ -1,6 +1,6 @@
 """The `rules` learner's part of the closing summary: each rule's name, updates and value."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from rich.table import Table
 
@@ -8,17 +8,18 @@ from ratle.agent import Agent
 
 if TYPE_CHECKING:
     from ratle.commands.running.summary import Summary
+    from ratle.learners.rules import RulesLearner
 
 #: Of more rules than this, the terminal shows those that were updated most.
 MOST_ROWS = 200
 
 
 def add_values(summary: "Summary", agent: Agent) -> None:
-    from ratle.learners.rules import RulesLearner
-
-    if not isinstance(agent.learner, RulesLearner):
+    if any(link.target == "reward" for link in agent.advice.links):
+        summary.parts.append("Reward rules count only in training. Scores are the environment's own rewards.")
+    if agent.learner_name != "rules":
         return
-    values = agent.learner.values()
+    values = cast("RulesLearner", agent.learner).values()
     summary.data["rule_values"] = [row._asdict() for row in values]
     shown = set(sorted(values, key=lambda row: -row.updates)[:MOST_ROWS])
     table = Table("Rule", "Updates", "Value", box=None, padding=(0, 1), pad_edge=False)
