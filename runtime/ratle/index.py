@@ -55,11 +55,11 @@ class _Graph:
         self.units: dict[int, tuple[float, list[tuple[int, float]]]] = {}
         self.outputs: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for node in range(len(wiring.activations)):
-            links = range(starts[node] + 1, starts[node + 1])
+            bias, *links = range(starts[node], starts[node + 1])
             if node < len(advice.units):
-                self.units[first + node] = weights[starts[node]], [(sources[x], weights[x]) for x in links]
+                self.units[first + node] = weights[bias], [(sources[x], weights[x]) for x in links]
             else:
-                for link in links:
+                for link in [bias, *links] if node < len(advice.units) + wiring.actions else links:
                     self.outputs[sources[link]].append((link, first + node))
         self.steps = set((first + np.flatnonzero(wiring.activations == STEP)).tolist())
         self.numbers = {cells.get(f"input:{item.name}") for item in advice.inputs if item.type != "boolean"}
@@ -68,6 +68,7 @@ class _Graph:
     def boxes(self) -> list[tuple[Box, Box]]:
         """For each cell, what must hold for it to be at most 0.5, and for it to be at least that."""
         boxes = [(_side(cell, 0.5, False), _side(cell, 0.5, True)) for cell in range(self.first)]
+        boxes[ONE] = {}, {}
         for bias, links in self.units.values():
             if len(links) == 1 and links[0][0] < self.first and links[0][1]:
                 cell, weight = links[0]

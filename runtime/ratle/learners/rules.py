@@ -24,6 +24,12 @@ from ratle_ir import Delta, Link, Rule
 DecayMode = Literal["normal", "exp", "log"]
 Exploration = Literal["epsilon-greedy", "boltzmann", "softmax"]
 
+#: Advice says only which actions are better, so one more value, common to all actions, takes up how
+#: good things are in general. It changes no choice. Its links are the biases of the actions' totals.
+BASELINE = Rule(id="#baseline", digest="")
+#: The weight of a link that advises an action, at STRENGTH 1.
+_ADVICE = 2.0
+
 _SOARS_NAMES = {
     "discount_rate": "discount",
     "learning_rate": "rate",
@@ -45,6 +51,7 @@ class RulesSettings(Settings):
     decay_mode: DecayMode = Field("normal", description="exp and log lower a rule's rate as it is updated")
     temporal_extension: bool = Field(True, description="carry an update across decisions that match no rule")
     temporal_discount: bool = Field(True, description="discount across those decisions")
+    baseline: bool = Field(True, description="measure the strengths of .rtl advice from a learned level, not 0")
     exploration: Exploration = Field("epsilon-greedy", description="how to choose in training")
     epsilon: float = Field(0.1, ge=0, le=1, description="the chance of a random action, if epsilon-greedy")
     epsilon_factor: float = Field(1.0, ge=0, le=1, description="multiplies epsilon at each step")
@@ -95,10 +102,18 @@ class RulesLearner(Learner):
         self.settings.model_fields_set.intersection_update(chosen)
         old, removed = self.state, set(linked.removed)
         rows = {rule.id: at for at, rule in enumerate(self._tuned) if rule.id not in removed}
+        level = self.network.net.links[POLICY, self._biases()[:1]]
         self.network.relink(linked)
         self.state = self._new_state()
+        if BASELINE in self._tuned[-1:]:
+            self.network.net.links[POLICY, self._biases()] = level
         kept = [(at, rows[rule.id]) for at, rule in enumerate(self._tuned) if rule.id in rows]
         _carry_over(old, self.state, *np.array(kept, np.int64).reshape(-1, 2).T)
+
+    def _biases(self) -> list[int]:
+        first = len(self.network.advice.units)
+        links: list[int] = self.network.layout.wiring.starts[first : first + self.network.actions].tolist()
+        return links
 
     def _new_state(self) -> Rules:
         shares, links = self._shares()
@@ -123,6 +138,9 @@ class RulesLearner(Learner):
             if link.target in actions and link.rules and (share := _share(link, rules[link.rules[0]])):
                 owned[link.rules[0]].append((at, actions[link.target], share))
         self._tuned = [rule for rule in advice.rules if rule.id in owned]
+        if self.settings.baseline and not all(rule.exact for rule in self._tuned):
+            self._tuned.append(BASELINE)
+            owned[BASELINE.id] = [(link, action, _ADVICE) for action, link in enumerate(self._biases())]
         table = [(-1, -1, 0.0, 0)] * len(layout.given)
         for number, rule in enumerate(self._tuned):
             ring = owned[rule.id]
@@ -141,13 +159,14 @@ class RulesLearner(Learner):
         """Each rule that advises an action, in the order given, as it now stands."""
         links, updates = self.state.rules["link"], self.state.rules["updates"].tolist()
         values = (self.network.net.links[POLICY, links] / self.state.shares["share"][links] + 0.0).tolist()
-        return [Learned(rule.id, *row) for rule, *row in zip(self._tuned, updates, values, strict=True)]
+        rows = zip(self._tuned, updates, values, strict=True)
+        return [Learned(rule.id, count, value) for rule, count, value in rows if rule is not BASELINE]
 
     def refined(self) -> Delta:
         """The advice with these values in its rules, and the settings that they were learned under."""
         advice, learned = self.network.advice, {row.rule: row[1:] for row in self.values()}
         rules = tuple(with_value(x, *learned[x.id]) if x.id in learned else x for x in advice.rules)
-        settings = self.settings.model_dump(exclude={"episode_limit"})
+        settings = self.settings.model_dump(exclude={"episode_limit", "baseline"})
         return advice.model_copy(
             update={"rules": rules, "forgets": (), "learner": "rules", "settings": settings}
         )
@@ -157,7 +176,7 @@ def _share(link: Link, rule: Rule) -> float:
     """A link's weight for each unit of its rule's value. At STRENGTH 0 only the sign of zero is left."""
     if rule.exact:
         return 1.0
-    return link.weight / rule.strength if rule.strength else math.copysign(2.0, link.weight)
+    return link.weight / rule.strength if rule.strength else math.copysign(_ADVICE, link.weight)
 
 
 def _carry_over(old: Rules, new: Rules, rows: NDArray[np.int64], origins: NDArray[np.int64]) -> None:
