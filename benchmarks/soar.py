@@ -140,7 +140,9 @@ def grid(rows: int, columns: int, folder: Path) -> str:
         return {"row": int(cell[0]), "column": int(cell[1])}
 
     with Soar(source) as soar:
-        compare(f"A grid of {len(delta.rules):,} rules", own, lambda: through_gymnasium(soar, env, inputs, 10_000))
+        compare(
+            f"A grid of {len(delta.rules):,} rules", own, lambda: through_gymnasium(soar, env, inputs, 10_000)
+        )
     cells = [env.step(0)[0] for _ in range(10_000)]
     played = max(rate(lambda: len(agent.evaluate(20)) * agent.episode_limit) for _ in range(ROUNDS))
     predicted = max(rate(lambda: len([agent.predict(cell) for cell in cells])) for _ in range(ROUNDS))

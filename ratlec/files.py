@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ratle_ir import fold
-from ratlec.limits import MAX_BYTES
+from ratlec.limits import MAX_BYTES, MAX_SOAR_BYTES
 from ratlec.report import Fault, Located
 
 VOCABULARIES = Path(__file__).with_name("vocabularies")
@@ -18,6 +18,10 @@ class File:
     name: str
     label: str
     shipped: bool = False
+
+
+def is_soar(path: Path) -> bool:
+    return path.suffix.lower() == ".soar"
 
 
 def vocabularies() -> list[str]:
@@ -60,14 +64,14 @@ def beside(user: File, target: str, confine: Path | None, at: Located | None) ->
 
 def read(path: Path, name: str = "", at: Located | None = None) -> str:
     """A source file's text, of which no more is read than the limit allows."""
-    name = name or str(path)
+    name, limit = name or str(path), MAX_SOAR_BYTES if is_soar(path) else MAX_BYTES
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise Fault("E002", f"cannot read `{name}`", at, error.strerror or "") from None
-    if len(data) > MAX_BYTES:
-        raise too_large(name, at)
+    if len(data) > limit:
+        raise too_large(name, at, limit)
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -79,6 +83,6 @@ def read(path: Path, name: str = "", at: Located | None = None) -> str:
     return text
 
 
-def too_large(name: str, at: Located | None) -> Fault:
-    message = f"`{name}` takes the program past {MAX_BYTES:,} bytes"
+def too_large(name: str, at: Located | None, limit: int = MAX_BYTES) -> Fault:
+    message = f"`{name}` takes the program past {limit:,} bytes"
     return Fault("E501", message, at, "split the advice into several deltas")

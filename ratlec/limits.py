@@ -17,7 +17,13 @@ MAX_COPIES = 1_000_000
 MAX_NUMBER = 1e100
 #: Errors reported in one go.
 MAX_ERRORS = 50
-#: Soar productions and their tokens once every `gp` is written out, and ways of matching that are tried.
+#: Bytes of `.soar` source. A file of learned values is longer than the `gp` that it came from.
+MAX_SOAR_BYTES = 8_000_000
+#: Soar productions and their tokens once every `gp` is written out, and the tokens of any one.
 MAX_SOAR_RULES = 100_000
-MAX_SOAR_TOKENS = 5_000_000
-MAX_SOAR_MATCHES = 1_000_000
+MAX_SOAR_TOKENS = 2_000_000
+MAX_SOAR_PRODUCTION = 100_000
+#: Levels of `-{ }` inside one another. Each can be three levels of logic.
+MAX_SOAR_NESTING = 30
+#: Combinations of the values of attributes that have several, over all productions.
+MAX_SOAR_MATCHES = 400_000

@@ -115,7 +115,7 @@ def _run(text: str, file: File, options: Options, result: Compilation, report: R
     after = list(options.get("after", ()))
     earlier, confine = Earlier(after), options.get("confine")
     expander = Expander(report, None if confine is None else Path(confine))
-    is_soar = file.path.suffix.lower() == ".soar"
+    is_soar = files.is_soar(file.path)
     result.syntax = [] if is_soar else expander.parse(file, text)
     use = options.get("use", ())
     use = [use] if isinstance(use, str | Path) else list(use)

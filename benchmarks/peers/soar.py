@@ -62,4 +62,4 @@ class Soar:
     def values(self) -> dict[str, tuple[int, float]]:
         """Each RL rule's updates and value, which Soar prints to six decimals."""
         rows = [line.split() for line in self.command("print --rl").splitlines() if line.strip()]
-        return {name.strip('|'): (int(float(updates)), float(value)) for name, updates, value in rows}
+        return {name.strip("|"): (int(float(updates)), float(value)) for name, updates, value in rows}

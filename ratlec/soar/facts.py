@@ -120,6 +120,8 @@ def _fact(pattern: Pattern, above: Path) -> Fact:
     if len(path) > _LONGEST:
         raise Fault("E502", f"this is more than {_LONGEST} attributes from the state", last, "flatten it")
     at = first if first is last else first._replace(end=max(first.end, last.end))
+    if pattern.proposed and path != OPERATOR:
+        raise Fault("E603", "only an operator can be tested with `+`", at, "write `^operator <o> +`")
     # `^operator.name` is about the selected operator, and `<o> ^name` about whichever `<o>` is.
     return Fact(path, pattern.tests, pattern.proposed or above[:1] == OPERATOR, False, at)
 

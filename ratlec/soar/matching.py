@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from ratle_ir import Input
@@ -33,6 +33,7 @@ class Matcher:
     def __init__(self, words: Words, report: Report) -> None:
         self.words, self.report = words, report
         self._tried = 0
+        self._operators: dict[Hashable, dict[str, Operator]] = {}
         self._doubted: set[int] = set()
 
     def check(self, facts: Facts, negated: bool = False) -> bool:
@@ -87,6 +88,15 @@ class Matcher:
             if undeclared or (root == "superstate" and not top):
                 raise substate(fact.at)
 
+    def operators(self, facts: Facts) -> dict[str, Operator]:
+        """The actions whose operators pass these facts' tests against constants."""
+        own = [fact for fact in facts.facts if fact.path[:1] == OPERATOR != fact.path and not fact.branch]
+        key = Facts(own, [], {}).key()
+        if key not in self._operators:
+            known = self.words.operators.items()
+            self._operators[key] = {name: x for name, x in known if all(self._options(f, x) for f in own)}
+        return self._operators[key]
+
     def matches(self, facts: Facts, operator: Operator, outer: Bindings) -> Iterator[Match]:
         """Each way of giving the facts values, one for each of an attribute's, that may hold."""
         leaves = [fact for fact in facts.facts if not fact.branch and fact.path not in _LINKS]
@@ -104,10 +114,10 @@ class Matcher:
                 for variable in variables(fact.tests):
                     bindings.setdefault(variable, value)
             pairs = zip(leaves, values, strict=True)
-            truth = every([self._test(value, test, bindings) for fact, value in pairs for test in fact.tests])
-            for block in facts.negated if truth is not False else ():
-                found = either([match.truth for match in self.matches(block, operator, bindings)])
-                truth = every([truth, negation(found)])
+            truths = [self._test(value, test, bindings) for fact, value in pairs for test in fact.tests]
+            for block in facts.negated if False not in truths else ():
+                truths.append(negation(either([x.truth for x in self.matches(block, operator, bindings)])))
+            truth = every(truths)
             if truth is not False:
                 yield Match(bindings, truth)
 
@@ -128,7 +138,7 @@ class Matcher:
         return values
 
     def _count(self, ways: int, facts: list[Fact]) -> None:
-        self._tried += ways
+        self._tried += ways - 1
         if self._tried > MAX_SOAR_MATCHES:
             message = f"the productions match the vocabulary in more than {MAX_SOAR_MATCHES:,} ways"
             hint = "test fewer attributes that have several values"

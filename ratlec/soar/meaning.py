@@ -1,6 +1,5 @@
 """Tells what kind of production each one is, by its actions, and what it comes to."""
 
-import contextlib
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -40,25 +39,23 @@ def meaning_of(production: Production, matcher: Matcher) -> Meaning | None:
         if flag.kind != "string" and flag.text not in _HARMLESS_FLAGS:
             message, hint = _FLAGS.get(flag.text, (f"there is no flag `{flag.text}`", "remove it"))
             raise Fault("E603", message, flag, hint)
-    if _applies(production) and not any(str(x.path[0].value) == "reward" for x in production.makes):
-        with contextlib.suppress(Fault):
-            facts = flatten(production)
-            if any(fact.path[0] == "superstate" and fact.branch for fact in facts.facts):
-                return _Reader(production, facts, matcher).read()
+    if _applies(production):
         return Meaning(skipped="it applies an operator")
     return _Reader(production, flatten(production), matcher).read()
 
 
 def _applies(production: Production) -> bool:
-    """Whether it acts on the selected operator, and says nothing of which to select."""
-    states = [state.text for state in production.states]
+    """Whether it acts on the top state's selected operator, and makes neither preferences nor rewards."""
+    states = {(state.kind, state.text) for state in production.states}
+    own = [x for x in production.conditions.patterns if ("state", x.owner.text) in states]
+    above = (x for x in own if x.path[0].text == "superstate")
+    made = {step.text for make in production.makes for step in make.path}
     return (
-        len(set(states)) == 1
-        and any(
-            x.owner.text in states and x.path[0].text == "operator" and not x.proposed
-            for x in production.conditions.patterns
-        )
-        and not any(make.path[-1].text == "operator" for make in production.makes)
+        len(states) == 1
+        and any(x.path[0].text == "operator" and not x.proposed for x in own)
+        and all([value.text for test in x.tests for value in test.values] == ["nil"] for x in above)
+        and "operator" not in made
+        and not ("reward" in made and "value" in made)
     )
 
 
@@ -76,6 +73,8 @@ class _Reader:
             if fact.path[0] == "operator" and (not fact.proposed or "reward-link" in kinds):
                 hint = "rules see the observation: have the environment show what was done"
                 raise Fault("E603", "this rule cannot test the selected operator", fact.at, hint)
+        for fact in (x for block in self.facts.negated for x in block.everywhere() if x.path == OPERATOR):
+            raise _refusal(fact.at, "rules cannot test which others are proposed", "test the inputs instead")
         if "reward-link" in kinds and self._relays_reward(makes):
             return Meaning(skipped="it passes on the environment's reward")
         if not self.matcher.check(self.facts):
@@ -155,7 +154,7 @@ class _Reader:
             at = others[0].value if others else self.production.calls[0]
             raise _refusal(at, "with a second action, this is no RL rule", "move it to a rule of its own")
         groups: dict[Truth, list[str]] = defaultdict(list)
-        for action, operator in self.words.operators.items():
+        for action, operator in self.matcher.operators(self.facts).items():
             matches = list(self.matcher.matches(self.facts, operator, {}))
             if matches:
                 counted = matches if value is None else self._once(matches)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ratlec.limits import MAX_NESTING
+from ratlec.limits import MAX_SOAR_NESTING
 from ratlec.report import Fault, Report
 from ratlec.soar.script import Command, Token, commands
 
@@ -182,8 +182,8 @@ class _Parser:
         return Fault("E601", f"expected {wanted}, not `{token.text[:40]}`", token, hint)
 
     def _conditions(self, block: Block, depth: int) -> None:
-        if depth > MAX_NESTING:
-            message = f"this nests more than {MAX_NESTING} levels deep"
+        if depth > MAX_SOAR_NESTING:
+            message = f"this nests more than {MAX_SOAR_NESTING} levels deep"
             raise Fault("E502", message, self.tokens[self.at], "flatten it")
         if self.kind not in ("(", "-", "{"):
             raise self._expected("a condition")

@@ -14,7 +14,7 @@ from ratlec.report import Abandon, Fault, Report
 from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.soar.matching import Matcher
 from ratlec.soar.meaning import Meaning, meaning_of
-from ratlec.soar.parser import Production, reparse
+from ratlec.soar.parser import Production, productions, reparse
 from ratlec.soar.reader import Reader
 from ratlec.soar.script import Token
 from ratlec.soar.settings import SOARS_DEFAULTS
@@ -45,14 +45,20 @@ class Program:
         self, file: File, text: str, header: Delta, after: Sequence[Delta], confine: Path | None
     ) -> Delta:
         """The header, with the program's rules and settings."""
-        reader = Reader(self.report, confine, self._take)
+        reader = Reader(self.report, confine)
         self._inherit([text for delta in after for text in delta.productions])
         reader.read(file, text)
+        for command, lists in reader.productions:
+            try:
+                for production in productions(command, lists):
+                    self._take(production)
+            except Fault as fault:
+                self.report.add_fault(fault)
         rules = [self._rule(entry) for entry in self._entries.values() if entry.meaning.body]
         settings = reader.settings.stated()
         values = any(rule.body and _gives_value(rule) for rule in rules)
         if values and not any(delta.settings for delta in after):
-            if "learning" not in settings:
+            if "learning" not in settings and not self.report.errors:
                 message = "learning is off, as it is in Soar until a file turns it on"
                 self.report.add("W605", message, None, "add `rl --set learning on`")
             settings = SOARS_DEFAULTS | settings
@@ -141,15 +147,12 @@ class Program:
             for truth, actions in masks.items()
             if truth is not False
         )
-        text, places = (
-            "\n\n".join(x.text for x in proposals),
-            tuple(dict.fromkeys(x.place for x in proposals)),
-        )
-        # Even a rule that forbids nothing takes the place of one that did.
-        needed = body or len(proposals) > sum(entry.name.start >= 0 for entry in proposals)
-        return [
-            identify(Rule(id=PROPOSALS, digest="", text=text, places=places, exact=True, body=body))
-        ] * bool(needed)
+        # A rule that forbids nothing is still needed, to take the place of an earlier one that did.
+        if not body and all(entry.name.start >= 0 for entry in proposals):
+            return []
+        text = "\n\n".join(entry.text for entry in proposals)
+        places = tuple(dict.fromkeys(entry.place for entry in proposals))
+        return [identify(Rule(id=PROPOSALS, digest="", text=text, places=places, exact=True, body=body))]
 
 
 def _gives_value(rule: Rule) -> bool:

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from ratlec import files
 from ratlec.files import File
-from ratlec.limits import MAX_BYTES, MAX_NESTING, MAX_SOAR_RULES, MAX_SOAR_TOKENS
+from ratlec.limits import MAX_NESTING, MAX_SOAR_BYTES, MAX_SOAR_RULES, MAX_SOAR_TOKENS
 from ratlec.report import Abandon, Fault, Report
 from ratlec.soar import parser
-from ratlec.soar.parser import Production
 from ratlec.soar.script import Command, Token, commands
 from ratlec.soar.settings import Settings
 
@@ -23,10 +22,11 @@ _MEMORIES = ("smem", "epmem", "svs", "wm", "wma")
 
 
 class Reader:
-    """`take` is given each production as it is read."""
+    """`productions` are the `sp` and `gp` commands, with their lists. They are counted, but not yet parsed."""
 
-    def __init__(self, report: Report, confine: Path | None, take: Callable[[Production], None]) -> None:
-        self.report, self.confine, self.take = report, confine, take
+    def __init__(self, report: Report, confine: Path | None) -> None:
+        self.report, self.confine = report, confine
+        self.productions: list[tuple[Command, list[tuple[int, int]]]] = []
         self.settings = Settings()
         self._open: list[File] = []
         self._folders: list[File] = []  # relative names are read as if they stood in the last of these
@@ -44,8 +44,8 @@ class Reader:
         }
 
     def read(self, file: File, text: str, at: Token | None = None) -> None:
-        if sum(len(source.text) for source in self.report.sources) + len(text) > MAX_BYTES:
-            self.report.add_fault(files.too_large(file.name, at))
+        if sum(len(source.text) for source in self.report.sources) + len(text) > MAX_SOAR_BYTES:
+            self.report.add_fault(files.too_large(file.name, at, MAX_SOAR_BYTES))
             raise Abandon
         outer, self._folders = self._folders, [file]
         self._open.append(file)
@@ -72,8 +72,7 @@ class Reader:
         if self._rules > MAX_SOAR_RULES or self._tokens > MAX_SOAR_TOKENS:
             message = f"this takes the program past {MAX_SOAR_RULES:,} rules or {MAX_SOAR_TOKENS:,} words"
             self.report.abandon("E604", message, command.name, "let each rule test fewer attributes")
-        for production in parser.productions(command, lists):
-            self.take(production)
+        self.productions.append((command, lists))
 
     def _run(self, name: Token, words: list[Token]) -> None:
         key = name.text.lower()

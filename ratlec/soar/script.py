@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ratlec.report import Fault, Report, Source
+from ratlec.limits import MAX_SOAR_PRODUCTION
+from ratlec.report import Abandon, Fault, Report, Source
 
 
 class Token(NamedTuple):
@@ -66,6 +67,8 @@ def commands(source: Source, report: Report) -> Iterator[Command]:
             yield command
         except Fault as fault:
             report.add_fault(fault)
+            if fault.code == "E604":
+                raise Abandon from None
             following = _NEXT_PRODUCTION.search(text, at + 2)
             at = following.start() if following else len(text)
 
@@ -87,6 +90,8 @@ def _production(text: str, opening: re.Match[str], base: int) -> Command:
         if kind == "stray":
             hint = "it is never closed" if word in '|"' else "a symbol with such characters goes in |bars|"
             raise Fault("E601", f"`{word}` cannot stand here", token, hint)
+        if len(tokens) == MAX_SOAR_PRODUCTION:
+            raise Fault("E604", f"this production has more than {len(tokens):,} words", name, "split it")
         tokens.append(token)
         depth += (word == "{") - (word == "}")
         if not depth:

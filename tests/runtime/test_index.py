@@ -44,7 +44,11 @@ def firing(network, batch, slots, state):
 
 @pytest.mark.parametrize(
     "make",
-    [lambda: ratlec.compile_text(ADVICE), lambda: ratlec.compile_text(ADVICE, optimize=False), lambda: soar(RULES)],
+    [
+        lambda: ratlec.compile_text(ADVICE),
+        lambda: ratlec.compile_text(ADVICE, optimize=False),
+        lambda: soar(RULES),
+    ],
     ids=["advice", "unoptimized", "soar"],
 )
 def test_the_same_links_fire_with_and_without_the_index(make):
@@ -63,7 +67,9 @@ def test_the_same_links_fire_with_and_without_the_index(make):
 def test_few_of_many_rules_are_computed():
     places = " ".join(map(str, range(100)))
     network = network_of(
-        soar(f"gp {{r (state <s> ^operator <o> + ^x [{places}] ^hue [r g b] ^lit [true false]) --> (<s> ^operator <o> = 1)}}")
+        soar(
+            f"gp {{r (state <s> ^operator <o> + ^x [{places}] ^hue [r g b] ^lit [true false]) --> (<s> ^operator <o> = 1)}}"
+        )
     )
     batch = network.view(1).batch
     batch.cells.values[:, -len(network.net.wiring.activations) :] = np.nan

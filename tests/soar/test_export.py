@@ -19,7 +19,9 @@ from ratlec.cli import main as compile_command
 from ratlec.soar.export import export
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "soar"
-VOCABULARY = "INPUT X INTEGER IN [0, 5] INPUT BodyHeat IN [-1, 1] INPUT Lit BOOLEAN INPUT Hue ONE_OF (Red, DarkBlue) "
+VOCABULARY = (
+    "INPUT X INTEGER IN [0, 5] INPUT BodyHeat IN [-1, 1] INPUT Lit BOOLEAN INPUT Hue ONE_OF (Red, DarkBlue) "
+)
 VOCABULARY += "ACTION GoLeft, Stay\n"
 OFFER = "gp {offer (state <s> ^io.input-link.x <x>) --> (<s> ^operator <o> + =) (<o> ^name [go-left stay])}"
 
@@ -64,7 +66,7 @@ def test_values_names_and_skipped_rules_come_through(tmp_path):
         f"sp {{{name} (state <s> ^operator <o> + ^x {at}) --> (<s> ^operator <o> = {value})}}\n"
         for at, (name, value) in enumerate(rules.items())
     )
-    text += "sp {apply (state <s> ^operator.name stay -{(<s> ^x 1)}) --> (<s> ^x 1 - (+ 1 2)) (write |a}b|)}"
+    text += "sp {apply (state <s> ^operator.name stay) -{(<s> ^x 1)} --> (<s> ^x 1 - (+ 1 2)) (write |a}b|)}"
     with loaded(tmp_path, export(reread(text))) as soar:
         assert "(write |a}b|)" in soar.command("print apply")
         printed = soar.command("print --rl")
@@ -75,7 +77,9 @@ def test_values_names_and_skipped_rules_come_through(tmp_path):
 
 
 def test_rules_with_the_same_conditions_are_merged(tmp_path):
-    delta = ratlec.compile_text(VOCABULARY + "RULE A: IF Lit THEN Stay END RULE B STRENGTH 0.25: IF Lit THEN Stay END")
+    delta = ratlec.compile_text(
+        VOCABULARY + "RULE A: IF Lit THEN Stay END RULE B STRENGTH 0.25: IF Lit THEN Stay END"
+    )
     with loaded(tmp_path, export(delta)) as soar:
         assert soar.values() == {"A": (0, 2.5)}
 
@@ -102,15 +106,27 @@ def test_settings_come_through(tmp_path):
 )
 def test_soar_chooses_as_exported_advice_says(tmp_path, condition):
     delta = ratlec.compile_text(f"{VOCABULARY} IF {condition} THEN GoLeft ELSE PREFER Stay TO GoLeft END")
-    space = {"observation_space": gymnasium.spaces.Box(-9, 9, (4,)), "action_space": gymnasium.spaces.Discrete(2)}
+    space = {
+        "observation_space": gymnasium.spaces.Box(-9, 9, (4,)),
+        "action_space": gymnasium.spaces.Discrete(2),
+    }
     agents = [ratle.Agent(type("Still", (gymnasium.Env,), space), learner="rules") for _ in range(2)]
     agents[0].advise(delta)
     agents[1].advise(reread(export(delta)))
     chance, chosen = random.Random(0), set()
     with loaded(tmp_path, export(delta) + OFFER) as soar:
         for _ in range(60):
-            x, heat, lit, hue = chance.randrange(6), chance.choice([-0.9, 0.1, 0.8]), *chance.choices([0, 1], k=2)
-            inputs = {"x": x, "body-heat": heat, "lit": ["false", "true"][lit], "hue": ["red", "dark-blue"][hue]}
+            x, heat, lit, hue = (
+                chance.randrange(6),
+                chance.choice([-0.9, 0.1, 0.8]),
+                *chance.choices([0, 1], k=2),
+            )
+            inputs = {
+                "x": x,
+                "body-heat": heat,
+                "lit": ["false", "true"][lit],
+                "hue": ["red", "dark-blue"][hue],
+            }
             move = ["go-left", "stay"].index(soar.decide(inputs))
             assert [agent.predict(np.array([x, heat, lit, hue]))[0] for agent in agents] == [move, move]
             chosen.add(move)

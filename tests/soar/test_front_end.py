@@ -42,7 +42,9 @@ def test_the_junction_robot_has_sixteen_rules_in_soars_order():
     result = ratlec.check_file(EXAMPLES / "junction.soar")
     assert not result.diagnostics
     *generated, reward = result.delta.rules
-    assert [rule.id for rule in generated] == [f"Stage1*propose*select-direction*RL*{n}" for n in range(1, 17)]
+    assert [rule.id for rule in generated] == [
+        f"Stage1*propose*select-direction*RL*{n}" for n in range(1, 17)
+    ]
     assert branches(generated[6]) == [(logic.Is("JunctionColor", "Blue"), logic.Value(("GoSouth",), 0))]
     assert branches(reward) == [(logic.Is("JunctionColor", "Yellow"), logic.Reward(-10))]
     assert all(unit.frozen and unit.activation == "step" for unit in result.delta.units)
@@ -51,7 +53,8 @@ def test_the_junction_robot_has_sixteen_rules_in_soars_order():
 
 
 @pytest.mark.parametrize(
-    "tests", ["^pos-x 3", "^POS_X 3", "^io.input-link.pos.x 3", "^io <io>) (<io> ^input-link.pos <p>) (<p> ^x 3"]
+    "tests",
+    ["^pos-x 3", "^POS_X 3", "^io.input-link.pos.x 3", "^io <io>) (<io> ^input-link.pos <p>) (<p> ^x 3"],
 )
 def test_an_input_goes_by_several_paths(tests):
     [(condition, _)] = branches(check(rl(tests)).unwrap().rules[0])
@@ -97,6 +100,15 @@ FAULTS = [
     (rl("^superstate <ss>) (<ss> ^name robot"), "E603", "substates", "superstate"),
     (rl("^impasse tie"), "E603", "substates", "impasse"),
     ("sp {r (impasse <i> ^choices none) --> (halt)}", "E603", "substates", "<i>"),
+    (
+        "sp {r (state <s> ^operator.name a ^superstate <up>) --> (<up> ^x 1)}",
+        "E603",
+        "substates",
+        "superstate",
+    ),
+    (offer("p", "-^operator <p> +", "^name stay-put"), "E603", "which others", "operator"),
+    (rl("^pos-x 1 +"), "E603", "only an operator", "pos-x"),
+    (rl("^pos-x " + "1 " * 100_000), "E604", "100,000 words", "sp {"),
     ("chunk always", "E603", "chunking", "chunk"),
     ("learn --on", "E603", "chunking", "learn"),
     (rl(name="r :template"), "E603", "templates", ":template"),
@@ -121,7 +133,7 @@ FAULTS = [
     (rl("^pos-x > <x>"), "E601", "has no value", "<x>"),
     (rl(") (<lost> ^x 1"), "E601", "nothing leads", "<lost>"),
     (rl("^pos-x [1 2]"), "E601", "only `gp`", "["),
-    (rl().replace("-->", ""), "E601", "expected", "="),
+    (rl().replace("-->", ""), "E601", "or `-->`", "}"),
     (rl().replace("}", ""), "E601", "never closed", "sp {"),
     (rl("^facing \u201cnorth\u201d"), "E601", "cannot stand here", "\u201c"),
     (rl(value="= 1.0e999"), "E207", "too large", "1.0e999"),
@@ -132,7 +144,12 @@ FAULTS = [
     ("sorce other.soar", "E605", "did you mean `source`?", "sorce"),
     ("source missing.soar", "E002", "cannot read", "missing.soar"),
     ("gp" + rl(f"^pos-x [{'1 ' * 150}] ^pos-x [{'1 ' * 150}]")[2:], "E604", "22,500 rules", "gp {"),
-    ("soar max-gp 0\ngp" + rl(f"^pos-x [{'1 ' * 300}] " * 2 + "^name robot " * 30)[2:], "E604", "words", "gp {"),
+    (
+        "soar max-gp 0\ngp" + rl(f"^pos-x [{'1 ' * 300}] " * 2 + "^name robot " * 30)[2:],
+        "E604",
+        "words",
+        "gp {",
+    ),
     (rl("^direction <a> " * 30), "E604", "ways", "direction"),
     (rl(") " + "-{" * 500 + "(<s> ^pos-x 1)" + "}" * 500 + " (<s>"), "E502", "nests", "-"),
     (rl("^pos-x 1") + rl("^pos-x +1", value="= 2", name="s"), "W602", "duplicate of `r`", "s"),
@@ -147,7 +164,10 @@ FAULTS = [
 def test_a_fault_is_told_with_its_place_and_reason(text, code, words, place):
     [found] = check(text).diagnostics
     span = found.span
-    assert (found.code, (ON + text).splitlines()[span.line - 1][span.column - 1 : span.end_column - 1]) == (code, place)
+    assert (found.code, (ON + text).splitlines()[span.line - 1][span.column - 1 : span.end_column - 1]) == (
+        code,
+        place,
+    )
     assert words in f"{found.message} {found.hint}"
 
 
@@ -173,7 +193,9 @@ def test_a_file_that_leaves_learning_off_is_told_so():
 def test_a_file_as_people_save_it_gives_the_same_rules(tmp_path, change):
     clean, path = EXAMPLES / "junction.soar", tmp_path / "Junction.SOAR"
     path.write_bytes(change(clean.read_text()).encode())
-    assert export(ratlec.compile_file(path, use=clean.with_suffix(".rtl"))) == export(ratlec.compile_file(clean))
+    assert export(ratlec.compile_file(path, use=clean.with_suffix(".rtl"))) == export(
+        ratlec.compile_file(clean)
+    )
 
 
 def test_source_follows_folders_and_refuses_circles_and_escapes(tmp_path):
@@ -205,8 +227,11 @@ def test_the_file_beside_the_rules_gives_only_its_declarations(tmp_path):
 
 def mutants(count, seed=0):
     chance, texts = random.Random(seed), [text[:400] for text, *_ in FAULTS]
-    texts += [offer("p", "^direction <d> -^at-goal true", "^name move ^direction <d>"), rl("^facing << north >>")] * 20
-    words = " ".join(texts).replace("(", " ( ").replace(")", " ) ").split() + list("{}[]^.|-+=\"\n")
+    texts += [
+        offer("p", "^direction <d> -^at-goal true", "^name move ^direction <d>"),
+        rl("^facing << north >>"),
+    ] * 20
+    words = " ".join(texts).replace("(", " ( ").replace(")", " ) ").split() + list('{}[]^.|-+="\n')
     for _ in range(count):
         text = chance.choice(texts).replace("(", " ( ").replace(")", " ) ").split(" ")
         for _ in range(chance.randint(1, 3)):

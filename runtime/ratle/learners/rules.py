@@ -51,7 +51,9 @@ class RulesSettings(Settings):
     decay_mode: DecayMode = Field("normal", description="exp and log lower a rule's rate as it is updated")
     temporal_extension: bool = Field(True, description="carry an update across decisions that match no rule")
     temporal_discount: bool = Field(True, description="discount across those decisions")
-    baseline: bool = Field(True, description="measure the strengths of .rtl advice from a learned level, not 0")
+    baseline: bool = Field(
+        True, description="measure the strengths of .rtl advice from a learned level, not 0"
+    )
     exploration: Exploration = Field("epsilon-greedy", description="how to choose in training")
     epsilon: float = Field(0.1, ge=0, le=1, description="the chance of a random action, if epsilon-greedy")
     epsilon_factor: float = Field(1.0, ge=0, le=1, description="multiplies epsilon at each step")

@@ -76,14 +76,12 @@ class _TracksEnv(Simulator):
 
     def picture(self) -> NDArray[np.uint8]:
         def centre(x: float, y: float) -> Point:
-            return 1.5 * x + 0.25, 1.5 * y + 0.25
+            return 2 * x, 2 * y
 
-        canvas = Canvas(-(-3 * len(self.plan[0]) // 2), -(-3 * len(self.plan) // 2), 0.25, "#1e293b")
+        canvas = Canvas(2 * len(self.plan[0]) - 1, 2 * len(self.plan) - 1, 0.4, "#1e293b")
         for x, y in self._cells[: len(self.world.exits)]:
             for dx, dy in self.moves.values():
-                canvas.box(
-                    centre(x + dx / 2, y + dy / 2), 1.5 * abs(dx) or 0.1, 1.5 * abs(dy) or 0.1, "#cbd5e1"
-                )
+                canvas.box(centre(x + dx / 2, y + dy / 2), 2 * abs(dx) or 0.1, 2 * abs(dy) or 0.1, "#cbd5e1")
         for cell, sign in self._signs.items():
             if sign in _SIGNS:
                 canvas.disc(centre(*cell), 0.8, _SIGNS[sign])

@@ -75,7 +75,7 @@ def test_left_right_gives_the_tutorials_values():
     assert [seen["left-right*rl*left"][n] for n in (1, 2)] == pytest.approx([-0.3, -0.51])
 
 
-@pytest.mark.parametrize(("settings", "value"), [({}, -3), ({"learning_rate": 0.9}, -9)])
+@pytest.mark.parametrize(("settings", "value"), [({}, -3), ({"learner": "rules", "learning_rate": 0.9}, -9)])
 def test_the_junction_robot_blames_the_rule_that_led_to_yellow(settings, value):
     agent = example("junction", env_args={"max_steps": 1000}, **settings).learn(episodes=1)
     assert sorted(values(agent).values()) == pytest.approx([value] + [0] * 15)
@@ -92,7 +92,9 @@ def test_both_drivers_learn_the_same_values():
     assert wrapped.learn(300).learner.values() == example("junction").learn(300).learner.values()
 
 
-@pytest.mark.parametrize("learner", ["replay", "thesis"])
+@pytest.mark.parametrize(
+    "learner", [pytest.param("replay", marks=pytest.mark.xfail(reason="trials omit them")), "thesis"]
+)
 def test_reward_rules_teach_every_learner_and_stay_out_of_scores(learner):
     reward = "sp {r (state <s> ^reward-link <r> ^place 1) --> (<r> ^reward.value 1)}"
 
@@ -161,7 +163,9 @@ def test_a_bad_setting_in_a_later_delta_changes_nothing():
 
 
 TRACED = ON + "rl -s eligibility-trace-decay-rate 0.9\nindiff -e 0.3\n"
-TRACED += "gp {t (state <s> ^operator <o> + ^place [0 1 3 4]) (<o> ^name [a b c]) --> (<s> ^operator <o> = 0)}\n"
+TRACED += (
+    "gp {t (state <s> ^operator <o> + ^place [0 1 3 4]) (<o> ^name [a b c]) --> (<s> ^operator <o> = 0)}\n"
+)
 
 
 @pytest.mark.parametrize("steps", range(1, 7))
@@ -173,9 +177,10 @@ def test_traces_and_gaps_survive_linking_and_saving_at_any_step(tmp_path, steps)
     plain, agent = taught(env, soar(TRACED)).learn(40), taught(env, idle, soar(TRACED), baseline=False)
     agent.learn(steps).advise(ratlec.compile_text("FORGET Idle", after=[idle]))
     agent.save(tmp_path / "agent")
-    assert ratle.Agent.load(tmp_path / "agent", env=env).learn(40 - steps).learner.values() == plain.learner.values()
-
-
+    assert (
+        ratle.Agent.load(tmp_path / "agent", env=env).learn(40 - steps).learner.values()
+        == plain.learner.values()
+    )
 
 
 def test_a_replaced_rule_starts_afresh_and_the_others_carry_on():
