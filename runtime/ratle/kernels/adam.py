@@ -9,7 +9,7 @@ from ratle.kernels.simd import Pack, load, root, store, zero
 
 #: The `replay` learner's copies of the weights after the policy, and then its spare arrays.
 ONLINE, AVERAGE, CHALLENGER, FALLBACK, GRADIENT, MEAN, SQUARE = range(1, 8)
-_FIRST, _SECOND = 0.9, 0.999
+_FIRST, _SECOND, _FLOOR = 0.9, 0.999, 1e-8
 
 
 class Strides(NamedTuple):
@@ -32,25 +32,24 @@ def _moments(gradient: Pack, mean: Pack, square: Pack) -> tuple[Pack, Pack]:
 def descend(net: Net, strides: Strides, knobs: Record, rate: float, updates: int) -> None:
     """Apply and clear the gradient, for the `updates`th time."""
     rate *= math.sqrt(1 - math.pow(_SECOND, updates)) / (1 - math.pow(_FIRST, updates))
-    share, floor = max(knobs[0].averaging, 1 / updates), knobs[0].floor
-    keep = 1 - rate * knobs[0].weight_decay
+    share = max(knobs[0].averaging, 1 / updates)
     online, average, gradients = net.dense[ONLINE], net.dense[AVERAGE], net.dense[GRADIENT]
     means, squares = net.dense[MEAN], net.dense[SQUARE]
     for row in range(len(online)):
         mean, square = _moments(load(gradients, row, 0), load(means, row, 0), load(squares, row, 0))
-        weight = load(online, row, 0) * keep - rate * mean / (root(square) + floor)
+        weight = load(online, row, 0) - rate * mean / (root(square) + _FLOOR)
         store(means, row, 0, mean)
         store(squares, row, 0, square)
         store(gradients, row, 0, zero(gradients))
         store(online, row, 0, weight)
         store(average, row, 0, load(average, row, 0) * (1 - share) + weight * share)
-    _descend_links(net, strides, rate, floor)
+    _descend_links(net, strides, rate)
     for link in range(net.links.shape[1]):
         net.links[AVERAGE, link] += share * (net.links[ONLINE, link] - net.links[AVERAGE, link])
 
 
 @inline
-def _descend_links(net: Net, strides: Strides, rate: float, floor: float) -> None:
+def _descend_links(net: Net, strides: Strides, rate: float) -> None:
     links, starts = net.links, net.wiring.starts
     for node in range(len(starts) - 1):
         bias = starts[node]
@@ -59,7 +58,7 @@ def _descend_links(net: Net, strides: Strides, rate: float, floor: float) -> Non
             size, centre = strides.size[link], strides.centre[link]
             gradient = (links[GRADIENT, link] - centre * level) * size
             mean, square = _moments(gradient, links[MEAN, link], links[SQUARE, link])
-            change = rate * size * mean / (math.sqrt(square) + floor)
+            change = rate * size * mean / (math.sqrt(square) + _FLOOR)
             links[MEAN, link], links[SQUARE, link], links[GRADIENT, link] = mean, square, 0.0
             links[ONLINE, link] -= change + strides.decay[link] * links[ONLINE, link]
             links[ONLINE, bias] += centre * change

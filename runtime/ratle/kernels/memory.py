@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ratle.kernels.acting import View, bonus, commit, perceive
-from ratle.kernels.jit import Flags, Record, Singles, inline, kernel
+from ratle.kernels.jit import Flags, Record, Singles, inline, kernel, record
 from ratle.kernels.network import Batch, Net, evaluate
 
 #: In place of an action, on an episode's last row.
@@ -41,6 +41,18 @@ class Memory(NamedTuple):
     legal: Flags
     facts: NDArray[Any]
     marks: Record
+
+
+def new_memory(rows: int, slots: int, actions: int, players: int) -> Memory:
+    """An empty ring, whose `rows` must be a multiple of `players`."""
+    return Memory(
+        slots=np.zeros((rows, slots), np.float32),
+        state=np.zeros((rows, 1), np.float32),
+        allowed=np.zeros((rows, actions), bool),
+        legal=np.zeros((rows, actions), bool),
+        facts=np.zeros(rows, FACTS),
+        marks=record(players=players, written=0, swept=0),
+    )
 
 
 @inline
@@ -100,36 +112,35 @@ def fetch(memory: Memory, row: int, batch: Batch, sample: int) -> None:
 
 
 @kernel
-def sweep(memory: Memory, net: Net, copy: int, batch: Batch, end: int, knobs: Record, unit: float) -> int:
+def sweep(memory: Memory, net: Net, copy: int, batch: Batch, end: int, tally: Record) -> int:
     """Renew the targets of one batch of rows before `end`. Returns the first row's number.
 
-    `unit` turns a reward into the network's units.
+    `tally` has the discount, λ as `lookahead`, and the `unit` that turns a reward into the network's.
     """
-    size, marks, knob = len(memory.facts), memory.marks[0], knobs[0]
+    size, marks, now = len(memory.facts), memory.marks[0], tally[0]
     start = max(oldest(memory), end - len(batch.q))
     for number in range(start, end):
         fetch(memory, number % size, batch, number - start)
     evaluate(net, copy, batch, end - start)
     for number in range(end - 1, start - 1, -1):
         fact, q = memory.facts[number % size], batch.q[number - start]
-        value = _best(q, memory.legal[number % size])
+        value = best(q, memory.legal[number % size])
         fact.tail = 0.0 if fact.action == TERMINAL else value
         if fact.action >= 0 and number + marks.players < marks.written:
             after = memory.facts[(number + marks.players) % size]
-            gain = (after.reward + after.bonus) * unit + knob.discount * after.tail
-            regret = max(0.0, value - q[fact.action])
-            fact.target = gain - knob.sharpening * regret
-            trace = knob.trace * (knob.cut if fact.explored else 1.0)
-            fact.tail = value + trace * (gain + knob.correction * regret - value)
+            gain = (after.reward + after.bonus) * now.unit + now.discount * after.tail
+            fact.target = gain
+            if not fact.explored:
+                fact.tail += now.lookahead * (gain - value)
     return int(start)
 
 
 @inline
-def _best(q: NDArray[Any], legal: Flags) -> float:
+def best(q: NDArray[Any], legal: Flags) -> float:
     """The largest Q of a legal action; or of any, where later advice has left none."""
-    best, overall = -math.inf, -math.inf
+    most, overall = -math.inf, -math.inf
     for action in range(len(q)):
         overall = max(overall, q[action])
         if legal[action]:
-            best = max(best, q[action])
-    return best if best > -math.inf else overall
+            most = max(most, q[action])
+    return most if most > -math.inf else overall

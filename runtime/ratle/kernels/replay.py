@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from ratle.kernels.acting import FINE, bonus, choose, commit, draw, perceive
 from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, Strides, descend
-from ratle.kernels.chance import below, uniform
+from ratle.kernels.chance import uniform
 from ratle.kernels.jit import Doubles, Integers, Record, inline, kernel, record
 from ratle.kernels.memory import CUT, TERMINAL, Memory, fetch, oldest, remember, sweep
 from ratle.kernels.network import Batch, Net, backpropagate, evaluate
-from ratle.kernels.trials import line_up, settle
+from ratle.kernels.scales import note_observation, note_reward, rescale
+from ratle.kernels.trials import LONGEST_BOUT, line_up, settle
 from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, Scene, step
 
 
@@ -18,7 +19,7 @@ class Replay(NamedTuple):
     batch: Batch
     strides: Strides
     rows: Integers  # [sample]: the rows of the batch
-    seen: Doubles  # [(mean, sum of squared deviations, largest deviation), slot]
+    seen: Doubles  # what `scales` knows of each slot
     whims: Integers  # [player, (a random action, steps left to repeat it)]
     knobs: Record  # the settings
     tally: Record
@@ -27,19 +28,26 @@ class Replay(NamedTuple):
 
 
 def tally() -> Record:
-    return record(updates=0, owed=0.0, cursor=0, reward_total=0.0, reward_most=0.0, rewards=0, unit=1.0)
+    return record(
+        updates=0,
+        owed=0.0,  # the part of an update that is due
+        cursor=0,  # the row that the sweep has come down to
+        rewards=0,
+        reward_total=0.0,
+        reward_most=0.0,
+        unit=1.0,
+        discount=0.0,
+        lookahead=0.0,
+    )
 
 
 @kernel
 def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) -> int:
-    view, clock, standing = scene.sight, scene.clock[0], learner.standings[0]
+    view, standing = scene.sight, learner.standings[0]
     if event == STARTED:
         _close_episode(learner)
-        line_up(learner.standings, net, learner.knobs, learner.tally[0].updates > learner.knobs[0].patience)
-    copy = standing.playing
-    if copy == ONLINE and learner.knobs[0].smooth:
-        copy = AVERAGE
-    status = perceive(net, copy, view, len(view.actions), event <= CONTINUED)
+        line_up(learner.standings, net, learner.knobs)
+    status = perceive(net, standing.playing, view, len(view.actions), event <= CONTINUED)
     if status != FINE:
         return status
     for player in range(len(view.actions)):
@@ -49,12 +57,17 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
             explored = action >= 0
             action = action if explored else choose(net, view, player, learner.greedy)
         remember(learner.memory, view, player, action, reward, explored)
+        note_observation(learner.seen, view.batch.slots[player], learner.memory.marks[0].written)
         if event <= CONTINUED:
             commit(net, view, player, action)
-    _measure(learner, scene, reward + bonus(view, 0), event)
-    if event > CONTINUED:
-        settle(learner.standings, net, learner.knobs, clock.score, clock.length, clock.episodes)
     if event != STARTED:
+        note_reward(learner.tally, reward + bonus(view, 0))
+        standing.score += reward + bonus(view, 0)
+        standing.length += 1
+        if event > CONTINUED or standing.length >= LONGEST_BOUT:
+            settle(learner.standings, net, learner.knobs)
+            if event == CONTINUED:
+                line_up(learner.standings, net, learner.knobs)
         _learn(learner, net, scene, event)
     return FINE
 
@@ -90,45 +103,15 @@ def _whim(learner: Replay, scene: Scene, player: int) -> int:
 
 
 @inline
-def _measure(learner: Replay, scene: Scene, reward: float, event: int) -> None:
-    """Keep up the statistics that free learning from the scale of the inputs and of the rewards."""
-    seen, slots, now = learner.seen, scene.sight.batch.slots, learner.tally[0]
-    count = learner.memory.marks[0].written - len(slots)
-    for player in range(len(slots)):
-        share = 1 / (count + player + 1)
-        for slot in range(slots.shape[1]):
-            before = slots[player, slot] - seen[0, slot]
-            seen[0, slot] += before * share
-            after = slots[player, slot] - seen[0, slot]
-            seen[1, slot] += before * after
-            seen[2, slot] = max(seen[2, slot], abs(after))
-    if event != STARTED:
-        now.rewards += 1
-        now.reward_total += abs(reward)
-        now.reward_most = max(now.reward_most, abs(reward))
-
-
-@inline
-def _rescale(learner: Replay, net: Net) -> None:
-    seen, now, knob = learner.seen, learner.tally[0], learner.knobs[0]
-    for slot in range(seen.shape[1]):
-        size = max(math.sqrt(seen[1, slot] / learner.memory.marks[0].written), seen[2, slot] / knob.clip)
-        for copy in (ONLINE, AVERAGE):
-            net.standard[copy, 0, slot] = seen[0, slot]
-            net.standard[copy, 1, slot] = knob.spread / size if size > 1e-30 else 0.0
-    for at in range(len(net.classes)):
-        net.standard[ONLINE, 1, net.classes[at, 0]] = net.standard[AVERAGE, 1, net.classes[at, 0]] = 0.0
-    if now.reward_most > 0:
-        now.unit = 1 / max(knob.usual * now.reward_total / now.rewards, knob.largest * now.reward_most)
-
-
-@inline
 def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
     memory, now, knob = learner.memory, learner.tally[0], learner.knobs[0]
     marks = memory.marks[0]
     if event > CONTINUED or marks.written - marks.swept > len(learner.rows) // 2:
-        _rescale(learner, net)
-        sweep(memory, net, AVERAGE, learner.batch, marks.written, learner.knobs, now.unit)
+        youth = math.exp(-scene.clock[0].steps / knob.anneal)
+        now.discount = knob.discount * (1 - youth * knob.myopia)
+        now.lookahead = knob.lookahead + youth * knob.eagerness
+        rescale(net, learner.seen, marks.written, learner.tally, learner.knobs)
+        sweep(memory, net, AVERAGE, learner.batch, marks.written, learner.tally)
         marks.swept = marks.written - marks.players
     if scene.clock[0].steps < knob.warmup or marks.swept <= oldest(memory):
         return
@@ -136,9 +119,8 @@ def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
     while now.owed >= 1:
         now.owed -= 1
         now.updates += 1
-        if now.updates % knob.sweep_every == 0:
-            end = now.cursor if now.cursor > oldest(memory) else marks.written
-            now.cursor = sweep(memory, net, AVERAGE, learner.batch, end, learner.knobs, now.unit)
+        end = now.cursor if now.cursor > oldest(memory) else marks.written
+        now.cursor = sweep(memory, net, AVERAGE, learner.batch, end, learner.tally)
         _update(learner, net, scene)
 
 
@@ -146,17 +128,19 @@ def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
 def _update(learner: Replay, net: Net, scene: Scene) -> None:
     """One step of gradient descent on the Huber loss between Q values and their stored targets."""
     memory, batch, knob, count = learner.memory, learner.batch, learner.knobs[0], len(learner.rows)
-    first, updates = oldest(memory), learner.tally[0].updates
+    last, updates = memory.marks[0].swept - 1, learner.tally[0].updates
+    span, limit = last + 1 - oldest(memory), knob.huber * (1 + updates / knob.settling)
     for sample in range(count):
-        row = (first + below(scene.sight.random, memory.marks[0].swept - first)) % len(memory.facts)
-        learner.rows[sample] = row
-        fetch(memory, row, batch, sample)
+        age = uniform(scene.sight.random)
+        age *= 1 - knob.recency + knob.recency * age * age
+        learner.rows[sample] = (last - int(age * span)) % len(memory.facts)
+        fetch(memory, learner.rows[sample], batch, sample)
     evaluate(net, ONLINE, batch, count)
     for sample in range(count):
         fact, q = memory.facts[learner.rows[sample]], batch.q[sample]
         error = q[fact.action] - fact.target if fact.action >= 0 else 0.0
         for action in range(len(q)):
-            q[action] = min(max(error, -knob.huber), knob.huber) / count if action == fact.action else 0.0
+            q[action] = min(max(error, -limit), limit) / count if action == fact.action else 0.0
     backpropagate(net, ONLINE, GRADIENT, batch, count)
     rate = knob.rate * max(knob.least, 1 / math.sqrt(1 + updates / knob.settling))
     descend(net, learner.strides, learner.knobs, rate, updates)

@@ -9,7 +9,7 @@ from ratle.kernels.acting import FINE, View, bonus, choose, commit, perceive
 from ratle.kernels.chance import Stream, below
 from ratle.kernels.dense import PANEL, SOURCES, squash
 from ratle.kernels.jit import Integers, Record, inline, kernel
-from ratle.kernels.memory import CUT, TERMINAL, Memory, _best, fetch, oldest, remember
+from ratle.kernels.memory import CUT, TERMINAL, Memory, best, fetch, oldest, remember
 from ratle.kernels.network import POLICY, Batch, Net, backpropagate, evaluate
 from ratle.kernels.simd import WIDTH, load, store
 from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, Scene, step
@@ -95,7 +95,7 @@ def _retain(learner: Thesis, view: View, player: int, action: int) -> None:
 @inline
 def _learn_online(learner: Thesis, net: Net, view: View, reward: float, event: int) -> None:
     for player in range(len(view.actions)):
-        ahead = 0.0 if event == TERMINATED else _best(view.batch.q[player], view.legal[player])
+        ahead = 0.0 if event == TERMINATED else best(view.batch.q[player], view.legal[player])
         _set_error(learner, player, reward + bonus(view, player), ahead)
     backpropagate(net, POLICY, POLICY, learner.batch, len(view.actions))
 
@@ -148,6 +148,6 @@ def _learn_again(learner: Thesis, net: Net, number: int) -> None:
     fetch(memory, after, batch, 1)
     evaluate(net, POLICY, batch, 2)
     learner.taken[0], outcome = memory.facts[row].action, memory.facts[after]
-    ahead = 0.0 if outcome.action == TERMINAL else _best(batch.q[1], memory.legal[after])
+    ahead = 0.0 if outcome.action == TERMINAL else best(batch.q[1], memory.legal[after])
     _set_error(learner, 0, outcome.reward + outcome.bonus, ahead)
     backpropagate(net, POLICY, POLICY, batch, 1)

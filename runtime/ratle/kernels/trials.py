@@ -1,8 +1,12 @@
-"""Trials: the policy changes only for weights that have done better in episodes of their own.
+"""Trials: the policy changes only for weights that have done better in play.
 
-Q-learning's greedy policy swings, and its first guesses are worse than good advice. So training
-episodes are also played by a challenger, a frozen copy of the averaged weights, and their scores
-decide whether it becomes the policy. Every such episode counts as training and feeds the replay.
+Q-learning's greedy policy swings, and its first guesses are worse than good advice. So training is
+a series of bouts, each an episode or a stretch of a very long one. Some explore. In the others a
+challenger plays, a frozen copy of the averaged weights, and its scores decide whether it becomes
+the policy. Every bout counts as training and feeds the replay.
+
+A few lucky bouts prove little, so a challenger's record starts with some imagined ones, at the
+form that the challengers before it showed.
 """
 
 import math
@@ -11,84 +15,110 @@ from ratle.kernels.adam import AVERAGE, CHALLENGER, FALLBACK, ONLINE
 from ratle.kernels.jit import Record, inline, kernel, record
 from ratle.kernels.network import POLICY, Net, duplicate
 
+#: The most steps in a bout.
+LONGEST_BOUT = 2_500
+
 
 def standings() -> Record:
-    """Who is playing, and the count, sum and sum of squares of each side's scores."""
     return record(
-        playing=ONLINE,  # the copy that plays this episode
-        counts=True,  # whether this episode's score will be recorded
-        explored=0,  # steps that were spent exploring
-        tried=0,  # and in trials
-        rejected=0,  # challengers turned down since the policy last played
+        playing=ONLINE,  # the copy of the weights that plays this bout
+        score=0.0,  # its rewards so far, with what reward rules add
+        length=0,
+        counts=True,  # false once advice has arrived in the middle of it
+        bouts=0,
+        explored=0,  # the steps that were spent exploring
+        tried=0,  # and in other bouts
+        advised=False,  # whether the policy is worth measuring before any challenger has won
         probation=False,  # the policy has new advice, and FALLBACK is what it was before
-        held=0,
+        rejected=0,  # challengers turned down since the policy last played
+        held=0.0,  # the number of bouts in the policy's record
         held_sum=0.0,
-        held_squares=0.0,
-        new=0,
+        new=0,  # and in the challenger's, without the imagined ones
         new_sum=0.0,
-        new_squares=0.0,
-        spread=0.0,
+        expected=0.0,  # the form when the challenger started
+        form=0.0,  # the running mean of scores in bouts that don't explore
+        variance=0.0,  # and their running variance
+        measured=0,
     )
 
 
 @kernel
-def line_up(table: Record, net: Net, knobs: Record, learned: bool) -> None:
-    """Choose who plays the episode that is starting."""
+def line_up(table: Record, net: Net, knobs: Record) -> None:
+    """Choose who plays the bout that is starting."""
     now, knob = table[0], knobs[0]
-    now.counts = True
+    now.score, now.length, now.counts = 0.0, 0, True
     if now.probation:
         now.playing = CHALLENGER
-    elif now.held < 2 or now.rejected >= knob.recheck:
-        now.playing, now.rejected = POLICY, 0
-    elif not learned or now.explored < knob.exploring * (now.explored + now.tried):
+    elif now.advised and now.held == 0:
+        now.playing = POLICY
+    elif now.explored <= knob.exploring * (now.explored + now.tried):
         now.playing = ONLINE
+    elif 0 < now.held < 2 or now.rejected >= knob.recheck:
+        now.playing, now.rejected = POLICY, 0
     else:
         now.playing = CHALLENGER
         if now.new == 0:
+            now.expected = now.form
             duplicate(net, AVERAGE, CHALLENGER)
 
 
 @kernel
-def settle(table: Record, net: Net, knobs: Record, score: float, length: int, episodes: int) -> None:
-    """Record an episode's score, and end the trial if the evidence allows."""
-    now, knob = table[0], knobs[0]
+def settle(table: Record, net: Net, knobs: Record) -> None:
+    """Record the bout that has ended, and end the trial if the evidence allows."""
+    now = table[0]
+    now.bouts += 1
     if now.playing == ONLINE:
-        now.explored += length
+        now.explored += now.length
         return
-    now.tried += length
+    now.tried += now.length
     if not now.counts:
         return
+    if now.playing == CHALLENGER or now.measured < 2:
+        now.measured += 1
+        share, surprise = max(1 / now.measured, knobs[0].forming), now.score - now.form
+        now.form += share * surprise
+        now.variance = (1 - share) * (now.variance + share * surprise * surprise)
     if now.playing == POLICY:
         now.held += 1
-        now.held_sum += score
-        now.held_squares += score * score
-        return
-    now.new += 1
-    now.new_sum += score
-    now.new_squares += score * score
-    lead = _lead(table)
-    longest = min(knob.trial + episodes * knob.trial_growth, 100)
-    if (now.new >= longest and lead > knob.benefit) or lead > knob.promote * (1 + knob.early / now.new):
-        duplicate(net, CHALLENGER, POLICY)
-        now.held, now.held_sum, now.held_squares = now.new, now.new_sum, now.new_squares
-        now.rejected = 0
-    elif now.new >= longest or lead < -knob.reject:
-        now.rejected += 1
-        if now.probation:
-            duplicate(net, FALLBACK, POLICY)
+        now.held_sum += now.score
     else:
-        return
-    now.new, now.new_sum, now.new_squares, now.probation = 0, 0.0, 0.0, False
+        now.new += 1
+        now.new_sum += now.score
+        if _judge_advice(table, net, knobs) if now.probation else _judge_challenger(table, net, knobs):
+            now.new, now.new_sum, now.probation = 0, 0.0, False
 
 
 @inline
-def _lead(table: Record) -> float:
-    """How many standard errors the challenger's mean score is above the policy's."""
+def _judge_challenger(table: Record, net: Net, knobs: Record) -> bool:
+    now, knob = table[0], knobs[0]
+    count, total = now.new + knob.imagined, now.new_sum + knob.imagined * now.expected
+    held = now.held_sum / now.held if now.held else -math.inf
+    error, over = math.sqrt(now.variance / count), now.new >= _longest_trial(table, knobs)
+    if total / count > held + (0.0 if over else knob.promote * error):
+        duplicate(net, CHALLENGER, POLICY)
+        now.held, now.held_sum, now.rejected = count, total, 0
+        return True
+    if over or now.new_sum / now.new <= held - knob.reject * error:
+        now.rejected += 1
+        return True
+    return False
+
+
+@inline
+def _judge_advice(table: Record, net: Net, knobs: Record) -> bool:
+    """New advice stays in the policy unless it scores worse than the policy did."""
     now = table[0]
-    held, new = now.held_sum / now.held, now.new_sum / now.new
-    scatter = now.held_squares - now.held * held * held + now.new_squares - now.new * new * new
-    error = math.sqrt(max(scatter, 0.0) / (now.held + now.new - 2) * (1 / now.held + 1 / now.new))
-    slack = 1e-7 * (abs(held) + abs(new))
-    if error <= slack and abs(new - held) <= slack:
-        return -1e9
-    return float((new - held) / max(error, slack))
+    lead, error = now.new_sum / now.new - now.held_sum / now.held, math.sqrt(now.variance / now.new)
+    over = now.new >= _longest_trial(table, knobs)
+    if lead < (0.0 if over else -error):
+        duplicate(net, FALLBACK, POLICY)
+        return True
+    if over:
+        now.held, now.held_sum, now.rejected = now.new, now.new_sum, 0
+    return bool(over)
+
+
+@inline
+def _longest_trial(table: Record, knobs: Record) -> float:
+    """Trials lengthen as training goes on, because the gains left to find get smaller."""
+    return float(min(knobs[0].trial + table[0].bouts * knobs[0].trial_growth, 100))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ratle.kernels.acting import FINE, NOT_FINITE, View, decide
-from ratle.kernels.jit import Record, generic, inline, kernel, record
+from ratle.kernels.jit import Record, generic, inline, record
 from ratle.kernels.network import Net
 
 #: What has just happened.

@@ -9,8 +9,8 @@ from pydantic import Field
 from ratle.kernels import dense
 from ratle.kernels.acting import manner
 from ratle.kernels.adam import CHALLENGER, FALLBACK, ONLINE, Strides
-from ratle.kernels.jit import Doubles, bind, record
-from ratle.kernels.memory import FACTS, Memory, reread
+from ratle.kernels.jit import Doubles, bind
+from ratle.kernels.memory import Memory, new_memory, reread
 from ratle.kernels.network import POLICY
 from ratle.kernels.replay import Replay, tally
 from ratle.kernels.simd import WIDTH
@@ -30,42 +30,38 @@ class ReplaySettings(Settings):
     layers: int = Field(2, ge=0, le=8)
     batch: int = Field(64, ge=WIDTH, le=4096, multiple_of=WIDTH)
     updates: float = Field(1.0, ge=0, le=1000)
-    rate: float = Field(1e-3, ge=0)
+    rate: float = Field(7e-4, ge=0)
     capacity: int = Field(100_000, ge=1000)
-    epsilon: float = Field(0.1, ge=0, le=1)
-    trace: float = Field(0.8, ge=0, le=1)
+    epsilon: float = Field(0.12, ge=0, le=1)
+    lookahead: float = Field(0.7, ge=0, le=1)
     extra_links: int = Field(8, ge=0)
-    gain: float = 0.1
+    gain: float = 0.15
     action_pace: float = 1.0
     condition_pace: float = 0.03
     advice_decay: float = 0.0
-    cut: float = 0.0
-    correction: float = 0.0
-    sharpening: float = 0.0
-    averaging: float = 0.01
-    floor: float = 1e-8
-    weight_decay: float = 0.0
+    averaging: float = 0.03
     recheck: int = 3
     exploring: float = 0.4
-    trial: int = 4
+    trial: int = 5
     trial_growth: float = 0.02
-    benefit: float = 0.0
-    promote: float = 1.5
-    early: float = 2.0
-    reject: float = 0.5
-    patience: int = 100
-    smooth: bool = False
-    longest_whim: float = 20
-    clip: float = 5.0
-    spread: float = 1.0
+    imagined: float = 1.5
+    forming: float = 0.2
+    promote: float = 0.7
+    reject: float = 0.3
+    longest_whim: float = 4
+    rarity: float = 12.0
+    spread: float = 0.2
     usual: float = 10.0
-    largest: float = 0.2
+    largest: float = 0.1
     warmup: int = 64
-    sweep_every: int = 1
-    huber: float = 1.0
-    least: float = 0.1
-    settling: float = 1e9
-    bias_init: float = 0.5
+    huber: float = 0.2
+    least: float = 0.25
+    settling: float = 30000
+    bias_init: float = 0.3
+    recency: float = 0.7
+    anneal: float = 10000
+    myopia: float = 0.0
+    eagerness: float = 0.2
 
 
 class ReplayLearner(Learner):
@@ -89,16 +85,8 @@ class ReplayLearner(Learner):
         self.tested, self.greedy = manner(), manner()
         rows = max(min(settings.capacity, MEMORY_BUDGET // (4 * task.slots.size)), 2 * settings.batch)
         rows -= rows % task.players
-        memory = Memory(
-            slots=np.zeros((rows, task.slots.size), np.float32),
-            state=np.zeros((rows, 1), np.float32),
-            allowed=np.zeros((rows, actions), bool),
-            legal=np.zeros((rows, actions), bool),
-            facts=np.zeros(rows, FACTS),
-            marks=record(players=task.players, written=0, swept=0),
-        )
         self.state = Replay(
-            memory=memory,
+            memory=new_memory(rows, task.slots.size, actions, task.players),
             batch=self.network.batch(settings.batch, packed=True),
             strides=self._strides(),
             rows=np.zeros(settings.batch, np.int64),
@@ -143,7 +131,7 @@ class ReplayLearner(Learner):
         new = self.network.relink(linked)
         network, memory = self.network, self.state.memory
         if linked.added or linked.removed:
-            self._start_probation(new)
+            self._start_probation(new, withdrawn=bool(linked.removed))
             memory = memory._replace(
                 state=np.zeros((len(memory.facts), 1 + len(network.layout.states)), np.float32)
             )
@@ -153,7 +141,7 @@ class ReplayLearner(Learner):
         batch = network.batch(self.settings.batch, packed=True)
         self.state = self.state._replace(memory=memory, batch=batch, strides=self._strides())
 
-    def _start_probation(self, new: NDArray[np.bool_]) -> None:
+    def _start_probation(self, new: NDArray[np.bool_], withdrawn: bool) -> None:
         """New advice acts at once, and the policy goes back to what it was if that scores worse."""
         net, now = self.network.net, self.state.standings[0]
         to_action = self.network.layout.nodes >= len(self.network.advice.units)
@@ -162,10 +150,10 @@ class ReplayLearner(Learner):
             if not now.probation:
                 weights[FALLBACK] = weights[POLICY]
         net.links[FALLBACK, new & to_action & (net.wiring.pace > 0)] = 0
-        now.probation, now.counts = now.held >= 2, False
-        now.new, now.new_sum, now.new_squares = 0, 0, 0
-        if not now.probation:
-            now.held, now.held_sum, now.held_squares = 0, 0, 0
+        if withdrawn:  # the policy that earned the record is gone
+            now.held, now.held_sum = 0, 0
+        now.probation, now.advised, now.counts = now.held > 0, True, False
+        now.new, now.new_sum = 0, 0
 
     def memory(self) -> dict[str, NDArray[Any]]:
         state = self.state

@@ -9,7 +9,7 @@ from pydantic import Field
 from ratle.kernels import dense
 from ratle.kernels.acting import manner
 from ratle.kernels.jit import Doubles, record
-from ratle.kernels.memory import FACTS, Memory
+from ratle.kernels.memory import new_memory
 from ratle.kernels.network import POLICY
 from ratle.kernels.thesis import ACTIONS, DORMANT, ONLINE, SEQUENCES, Thesis
 from ratle.learners.base import Learner, Settings
@@ -66,14 +66,7 @@ class ThesisLearner(Learner):
         method, steps = _REPLAYS[settings.replay]
         rows = (2 + steps * settings.replay_size) * task.players
         self.state = Thesis(
-            memory=Memory(
-                slots=np.zeros((rows, task.slots.size), np.float32),
-                state=np.zeros((rows, 1), np.float32),
-                allowed=np.zeros((rows, actions), bool),
-                legal=np.zeros((rows, actions), bool),
-                facts=np.zeros(rows, FACTS),
-                marks=record(players=task.players, written=0, swept=0),
-            ),
+            memory=new_memory(rows, task.slots.size, actions, task.players),
             batch=self.network.batch(max(2, task.players)),
             taken=np.zeros(task.players, np.int64),
             saved=np.zeros((settings.replay_size, 2), np.int64),
