@@ -198,7 +198,9 @@ class Agent:
         self._need_actions()
         scene = new_scene(self.network, self.task.players, seed, self.episode_limit)
         driver = self._driver(
-            env or self.task.eval_env, scene, Player(self.learner.tested if how is None else how)
+            self.task.eval_env if env is None else env,
+            scene,
+            Player(self.learner.tested if how is None else how),
         )
         for episode in range(episodes):
             scene.sight.random[0] = ~np.uint64(seed + episode)

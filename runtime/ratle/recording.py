@@ -33,7 +33,11 @@ def camera(task: Task) -> Env:
             )
         if isinstance(task.source, gymnasium.Env):
             raise TaskError('to film the agent, give it an `eval_env` made with render_mode="rgb_array"')
-        env = task.make(render_mode="rgb_array")
+        try:
+            env = task.make(render_mode="rgb_array")
+        except TaskError:  # A user's factory often takes no arguments.
+            env = task.make()
+            env.unwrapped.render_mode = "rgb_array"
     try:
         env.reset(seed=0)
     except Exception as error:

@@ -175,7 +175,7 @@ def from_data(data: dict[str, Any]) -> spaces.Space[Any]:
         )
     shape, dtype = tuple(data["shape"]), np.dtype(data["dtype"])
     if data["type"] == "MultiBinary":
-        return spaces.MultiBinary(shape)
+        return spaces.MultiBinary(shape[0] if len(shape) == 1 else shape)
     _check_size(math.prod(shape))
     low, high = (
         np.resize(np.array(data[key], np.result_type(dtype, np.uint8)), shape) for key in ("low", "high")

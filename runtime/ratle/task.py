@@ -1,6 +1,7 @@
 """An environment as the agent sees it: slots in, action indices out."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -42,8 +43,8 @@ class Task:
         self, env: Source, eval_env: Source | None = None, arguments: Mapping[str, Any] | None = None
     ) -> None:
         self._name_sources(env, eval_env, arguments or {})
-        self.name = environments.name_of(env)
         self._env = environments.make(env, self.arguments)
+        self.name = environments.name_of(env if isinstance(env, str) else self._env)
         self.players: int = self._env.metadata.get("players", 1)
         self.observation_space, self.action_space = _one_player(self._env, self.players)
         self.slots = Slots(self.observation_space)
@@ -122,7 +123,9 @@ class Task:
         return self._checked(environments.make(source, self.arguments))
 
     def _checked(self, env: Env) -> Env:
-        if any(other and other.unwrapped is env.unwrapped for other in (self._env, self._eval_env)):
+        if any(
+            other is not None and other.unwrapped is env.unwrapped for other in (self._env, self._eval_env)
+        ):
             raise TaskError("evaluating needs a second environment, or it would reset the one in training")
         self.check_same_shape(env)
         return env
@@ -143,6 +146,16 @@ class Task:
     def spec(self) -> gymnasium.envs.registration.EnvSpec | None:
         """The environment's registration, if it has one. This makes no environment."""
         return gymnasium.registry.get(self.name) if self._env is None else self._env.spec
+
+    def close(self) -> None:
+        """Close the environments that have been made or given."""
+        for env in (env for env in (self._env, self._eval_env) if env is not None):
+            try:
+                env.close()
+            except Exception as error:
+                logging.getLogger("ratle").warning(
+                    "The environment's close() failed: %s", environments.failure(error)
+                )
 
     def claim(self, holder: str | None) -> bool:
         """Mark the training environment as this holder's. Returns whether it already was."""

@@ -8,12 +8,14 @@ from gymnasium import spaces
 
 
 class Corridor(gymnasium.Env):
-    """Fetch the key from cell 3, and open the door at cell 9. Nothing counts from 0, and nothing times out."""
+    """Fetch the key from cell 3, and open the door at cell 9. Odd starts, and no time limit."""
 
     def __init__(self):
         self.action_space = spaces.Discrete(3, start=-1)  # left, use, right
         carried = spaces.Tuple((spaces.MultiBinary(1), spaces.MultiDiscrete([2, 3], start=[5, -1])))
-        self.observation_space = spaces.Dict({"where": spaces.Dict(cell=spaces.Discrete(7, start=3)), "bag": carried})
+        self.observation_space = spaces.Dict(
+            {"where": spaces.Dict(cell=spaces.Discrete(7, start=3)), "bag": carried}
+        )
         self.key, self.mask = np.zeros(1, np.int8), np.ones(3, np.int8)
 
     def reset(self, *, seed=None, options=None):
@@ -50,7 +52,13 @@ class Boat(gymnasium.Env):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
     def __init__(self, fault=None, after=0, delay=0.0, length=30, render_mode=None):
-        self.fault, self.after, self.delay, self.length, self.render_mode = fault, after, delay, length, render_mode
+        self.fault, self.after, self.delay, self.length, self.render_mode = (
+            fault,
+            after,
+            delay,
+            length,
+            render_mode,
+        )
         self.action_space = spaces.Box(-1, 1, (2,))
         self.observation_space = spaces.Box(-np.inf, np.inf, (2, 2))
         self.state, self.steps = np.zeros((2, 2), np.float32), 0

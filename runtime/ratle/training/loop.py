@@ -124,7 +124,7 @@ class Training:
         self.reason = self.reason or "stopped"
 
     def advance(self, seconds: float = SLICE, most_steps: int = FOREVER) -> bool:
-        """Work for about this long, learning from at most so many steps. Returns False once the run has ended."""
+        """Work for about this long, on at most so many steps. Returns False once the run has ended."""
         if self.folder and time.perf_counter() >= self._save_at:
             self.save()
         if self.reason:

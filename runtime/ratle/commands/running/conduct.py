@@ -66,6 +66,7 @@ def _prepare(options: Options, display: Display, stack: ExitStack) -> Training:
     if home and (home / CHECKPOINT).is_file() and (options.out or home).resolve() == home.resolve():
         folder = stack.enter_context(RunFolder(home))  # before reading it, so that no other run can add to it
     agent, plan = (start.resumed_run if options.resume else start.new_run)(options, display.say)
+    stack.callback(agent.task.close)
     only_evaluate = options.budget is not None and not options.budget.count
     training = Training(agent, plan, only_evaluate=only_evaluate)
     agent.task.eval_env  # noqa: B018  (making it may fail)

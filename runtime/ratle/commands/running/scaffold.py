@@ -106,7 +106,7 @@ def _kind(part: Part, low: float, high: float, sampled: bool) -> str:
     assert part.space.dtype is not None
     if isinstance(part.space, spaces.MultiBinary) or part.space.dtype.kind == "b":
         return "BOOLEAN"
-    high = high if high > low else low + 1
+    high = high if high > low else low + max(1.0, abs(low))
     if part.space.dtype.kind in "iu":
         return f"INTEGER IN [{low:.0f}, {high:.0f}]"
     # Enough digits to tell the ends apart, and two or four more.

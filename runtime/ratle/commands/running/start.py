@@ -88,7 +88,8 @@ def _named_environment(lessons: Sequence[Lesson]) -> str:
 
 def _unfinished(plan: Plan, agent: Agent, options: Options) -> Plan:
     """The saved plan, less any goal that it has met, if the flags ask for more work."""
-    if not (options.budget or options.apply or options.inbox or options.target_return is not None):
+    asked = options.apply or options.inbox or options.target_return is not None
+    if not (options.budget.count if options.budget else asked):
         return plan
     done, evaluations = agent.steps if plan.unit == "steps" else agent.episodes, agent.history.evaluations
     if plan.budget is not None and done >= plan.budget and not (plan.lessons and plan.unit == "episodes"):
