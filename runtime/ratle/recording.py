@@ -1,9 +1,12 @@
 """One episode as an animated GIF."""
 
 import io
+import math
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import gymnasium
@@ -68,13 +71,21 @@ def _picture(env: Env, widest: int) -> Image.Image:
     return picture.quantize(64, Image.Quantize.FASTOCTREE)
 
 
-class _Film:
+class _OutOfTime(Exception):
+    pass
+
+
+@dataclass
+class _Reel:
     """Keeps every `stride`th frame, and doubles the stride whenever it has too many."""
 
-    def __init__(self, env: Env, most: int, widest: int) -> None:
-        self.env, self.most, self.widest = env, most, widest
-        self.frames: list[Image.Image] = []
-        self.turns, self.stride = 0, 1
+    env: Env
+    most: int
+    widest: int
+    stride: int
+    deadline: float
+    turns: int = 0
+    frames: list[Image.Image] = field(default_factory=list)
 
     def watch(self, _: object) -> None:
         if self.turns % self.stride == 0:
@@ -82,13 +93,27 @@ class _Film:
             if len(self.frames) > self.most:
                 self.frames, self.stride = self.frames[::2], 2 * self.stride
         self.turns += 1
+        if time.perf_counter() > self.deadline:
+            raise _OutOfTime
 
 
-def film(agent: "Agent", seed: int = 0, *, most_frames: int = MOST_FRAMES, widest: int = WIDEST) -> bytes:
-    """The GIF of the policy's episode from this seed. Training is left as it is."""
+def film(
+    agent: "Agent",
+    seed: int = 0,
+    *,
+    most_frames: int = MOST_FRAMES,
+    widest: int = WIDEST,
+    stride: int = 1,
+    seconds: float = math.inf,
+) -> bytes:
+    """The GIF of the policy's episode from this seed, or of as much as `seconds` of work allow.
+
+    A frame is drawn every `stride` steps, or less often. Training is left as it is.
+    """
     env = camera(agent.task)
-    reel = _Film(env, most_frames, widest)
-    next(agent.play(1, seed, env=env, watch=reel.watch))
+    reel = _Reel(env, most_frames, widest, stride, time.perf_counter() + seconds)
+    with suppress(_OutOfTime):
+        next(agent.play(1, seed, env=env, watch=reel.watch))
     frames = [*reel.frames, _picture(env, widest)]  # Closing it would end pygame for the whole process.
     real_time = 1000 * min(reel.stride, 2) // (env.metadata.get("render_fps") or 10)
     durations = [max(SHORTEST, int(real_time))] * len(reel.frames) + [LAST]

@@ -30,6 +30,10 @@ def test_a_long_episode_and_a_large_picture_are_shrunk():
     assert shown[0].shape == (100, 150, 3)
 
 
+def test_a_film_out_of_time_ends_where_it_is():
+    assert len(frames(film(advised("MountainCar-v0", STATEFUL), seconds=0))) == 1
+
+
 def test_a_factory_need_not_take_a_render_mode():
     assert frames(film(advised(lambda: Boat(), BOAT)))
 

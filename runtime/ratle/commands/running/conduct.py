@@ -4,7 +4,7 @@ import json
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
 
@@ -105,7 +105,7 @@ def _train(training: Training, options: Options, display: Display) -> Outcome:
             watcher(training)
 
     try:
-        with _stopping_on_signals(training), display.following(training):
+        with stopping_on_signals(training.stop), display.following(training):
             return training.run(watch)
     except (RunError, CheckpointError, KeyboardInterrupt) as error:
         assert training.folder
@@ -117,15 +117,15 @@ def _train(training: Training, options: Options, display: Display) -> Outcome:
 
 
 @contextmanager
-def _stopping_on_signals(training: Training) -> Iterator[None]:
+def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     """The first Ctrl-C stops at the next pause, with all saved. A second one doesn't wait."""
 
-    def stop(*_: Any) -> None:
-        training.stop()
+    def hear(*_: Any) -> None:
+        stop()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     heard = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, stop) for number in heard}
+    before = {number: signal.signal(number, hear) for number in heard}
     try:
         yield
     finally:

@@ -20,7 +20,7 @@ def new_run(options: Options, say: Say) -> tuple[Agent, Plan]:
     learner = options.learner or next((x.delta.learner for x in lessons if x.delta.learner), DEFAULT_LEARNER)
     learner_class(learner).Settings.parse(settings := dict(options.settings))
     agent = Agent(
-        options.env or _named_environment(lessons),
+        options.env or named_environment(lessons),
         seed=options.seed or 0,
         learner=learner,
         eval_env=None,
@@ -74,7 +74,7 @@ def _lessons(options: Options, reader: Reader, given: Sequence[Lesson]) -> list[
     return lessons
 
 
-def _named_environment(lessons: Sequence[Lesson]) -> str:
+def named_environment(lessons: Sequence[Lesson]) -> str:
     for lesson in lessons:
         if name := lesson.delta.environment:
             if runs_code(name):
