@@ -30,3 +30,8 @@ test: lint
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@
+
+.PHONY: test-sb3
+test-sb3: .venv-peers/installed
+	.venv-peers/bin/pip install --quiet --editable .
+	.venv-peers/bin/python -m tests.runtime.check_sb3

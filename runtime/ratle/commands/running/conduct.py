@@ -94,9 +94,11 @@ def _warn_of_idle_flags(training: Training, plan: Plan, options: Options, displa
 def _train(training: Training, options: Options, display: Display) -> Outcome:
     watchers = [display.update]
     if options.inbox:
-        from ratle.commands.running.inbox import Inbox
+        from ratle.commands.running.inbox import Inbox, warm_up
 
         inbox = Inbox(options.inbox, start.reader_for(training.agent, options, display.say), display.say)
+        training.save()
+        warm_up(training.agent.learner_name)
         inbox.deliver(training)
         watchers.insert(0, inbox.deliver)
 

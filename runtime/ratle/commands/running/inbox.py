@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import ratlec
+from ratle.agent import Agent
 from ratle.checkpoints.folder import writing
 from ratle.commands.running.advice import Reader
 from ratle.training import Training
@@ -13,6 +15,12 @@ from ratle_ir import RatleError
 SUFFIXES = (".rtl", ".json", ".soar")
 #: Seconds between looks. A file is read once it has not changed for that long.
 POLL = 0.15
+
+
+def warm_up(learner: str) -> None:
+    """Load the compiler, and whatever kernels linking needs, so that the first file needn't wait for them."""
+    rule = ratlec.compile_text("USE cart_pole IF Angle > 0 THEN PushRight END")
+    Agent("CartPole-v1", learner=learner).learn(1).advise(rule)
 
 
 class Inbox:

@@ -77,7 +77,7 @@ def _scores(training: Training, outcome: Outcome) -> Table:
     table = Table("Mean reward per episode", "", "", box=None, padding=(0, 1), pad_edge=False)
     table.columns[1].justify = "right"
     start = "At the start" if not first.step else f"At step {first.step:,}"
-    advised = "" if first.step else "the advice alone" if first.arrivals else "no advice"
+    advised = "" if first.step else "untrained, with the advice" if first.arrivals else "untrained"
     table.add_row(start, score(first.mean_return), advised)
     if last is not first:
         news = "" if last.arrivals == len(history.arrivals) else ", before the last advice"
