@@ -108,7 +108,7 @@ class ThesisLearner(Learner):
 
     def memory(self) -> dict[str, NDArray[Any]]:
         state, held = self.state, self.state.batch
-        retained = {
+        retained: dict[str, NDArray[Any]] = {
             "taken": state.taken,
             "q": held.q,
             "hidden": held.layers.values,

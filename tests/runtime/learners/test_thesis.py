@@ -165,3 +165,13 @@ def test_large_rewards_and_inputs_are_scaled_to_fit():
     q = agent.learner.in_reward_units(agent.network.evaluate(np.array([[1000.0]])).q[0])
     assert q[1] == pytest.approx(200, rel=0.1)
     assert q[0] < 150
+
+
+@pytest.mark.parametrize("replay", ["none", "sequences"])
+def test_a_team_saved_in_mid_episode_trains_on_as_if_it_had_not_been(replay, tmp_path):
+    agent = Agent("ratle/Soccer-v0", learner="thesis", replay=replay, replay_size=5)
+    agent.advise(ratlec.compile_file(ADVICE.parent / "soccer" / "basics.rtl"))
+    agent.learn(205).save(tmp_path / "agent")
+    assert agent.scene.clock[0]["playing"]
+    loaded = Agent.load(tmp_path / "agent").learn(200)
+    assert np.array_equal(loaded.network.net.dense, agent.learn(200).network.net.dense)

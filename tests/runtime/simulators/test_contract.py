@@ -2,8 +2,10 @@
 
 import os
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -11,6 +13,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import ratle  # noqa: F401
+import ratlec
 from ratle_ir import RatleError
 
 IDS = [name for name in gymnasium.registry if name.startswith("ratle/")]
@@ -108,3 +111,27 @@ def test_rendering_shows_the_state(name, mode):
         frames.append(env.render())
     assert np.array_equal(frames[0], frames[2])
     assert not np.array_equal(frames[0], frames[1])
+
+
+@each_long_game
+def test_its_vocabulary_names_every_slot_and_action_in_order(name):
+    env = gymnasium.make(name).unwrapped
+    delta = ratlec.compile_text(f"USE {name.removeprefix('ratle/').removesuffix('-v0').lower()}")
+    assert delta.environment == name
+    assert tuple(action.name for action in delta.actions) == env.action_names
+    lows, highs = (
+        np.atleast_2d(bound)[0] for bound in (env.observation_space.low, env.observation_space.high)
+    )
+    assert [(x.index, x.low, x.high) for x in delta.inputs] == list(
+        zip(range(len(lows)), lows, highs, strict=True)
+    )
+
+
+def test_the_manuals_examples_run(capsys):
+    page = (Path(__file__).parents[3] / "docs" / "simulators.md").read_text("utf-8")
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        if language == "rtl":
+            assert ratlec.compile_text(code).links
+        else:
+            exec(code, {})
+    assert "step 1" in capsys.readouterr().out

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+import ratlec
 from ratle.simulators.pengo import ACTIONS, AWAY, DESTROYED
 from ratle.simulators.pengo_board import EMPTY, ENEMY, FOOD, OBSTACLE
 from ratle.simulators.pengo_env import PengoEnv
@@ -131,3 +132,11 @@ def test_sensors_agree_with_marching_along_each_arc(obstacles):
     for seed in range(10):
         observation, _ = env.reset(seed=seed)
         assert observation.tolist() == [*marched(rows(env)), *[0] * 9]
+
+
+def test_the_vocabulary_names_the_sectors_that_the_sensors_fill():
+    observation = step(staged("...o", "..A.E", "..#"), "DoNothing")[0]
+    seen = {x.name: observation[x.index] for x in ratlec.compile_text("USE pengo").inputs}
+    names = ("FoodNorthEast1", "ObstacleSouth1", "EmptyEast1", "EnemyEast2", "OccludedSouth2", "DidNothing")
+    assert [seen[name] for name in names] == [1, 1, 1, 0.75, 1, 1]
+    assert seen["WallNorth2"] > 0.7
