@@ -17,6 +17,14 @@ INPUT Dry BOOLEAN
 ACTION Keep, Scrap, Polish
 """
 KEEP, SCRAP, POLISH = range(3)
+#: For `three_ways`: three good rules, a harmful one, and one that can't fire.
+MIXED_ADVICE = """
+RULE Small: IF Size < 0.4 THEN Scrap END
+RULE Dull: IF Size > 0.4 AND Shine < 0 THEN Polish END
+RULE Shiny: IF Size > 0.4 AND Shine > 0 THEN Keep END
+RULE Harmful: IF Weight > 240 AND Size > 0.5 THEN Scrap END
+RULE Giant: IF Size > 3 THEN Keep END
+"""
 
 
 class Sorter(gymnasium.Env[Part, int]):

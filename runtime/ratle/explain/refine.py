@@ -34,7 +34,7 @@ Rebuild = Callable[[Delta], Delta]
 #: The price of an edit in each round, as a share of the regret of choosing at random.
 PRICES = (0.02, 0.01, 0.01, 0.005, 0.005, 0.003)
 #: The states that a round fits on, and the array operations that it may spend.
-CASES, EFFORT = 2_500, 25_000
+CASES, EFFORT = 2_500, 60_000
 #: The steps that may be played: this many, or this share of the agent's own.
 STEPS, SHARE_OF_STEPS = 40_000, 0.3
 #: In a slow environment they are cut to what fits these seconds, or this share of the training time.

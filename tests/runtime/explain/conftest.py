@@ -4,13 +4,6 @@ import ratle
 import ratlec
 from benchmarks import known_rules
 
-MIXED_ADVICE = """
-RULE Small: IF Size < 0.4 THEN Scrap END
-RULE Dull: IF Size > 0.4 AND Shine < 0 THEN Polish END
-RULE Shiny: IF Size > 0.4 AND Shine > 0 THEN Keep END
-RULE Harmful: IF Weight > 240 AND Size > 0.5 THEN Scrap END
-RULE Giant: IF Size > 3 THEN Keep END
-"""
 
 
 @pytest.fixture(scope="session")
@@ -28,9 +21,9 @@ def sorter():
 @pytest.fixture(scope="session")
 def mixed(sorter):
     """Trained on three good rules, a harmful one, and one that can't fire. Tests must not change it."""
-    return sorter("three_ways", MIXED_ADVICE, 5_000, discount=0.5)
+    return sorter("three_ways", known_rules.MIXED_ADVICE, 5_000, discount=0.5)
 
 
 @pytest.fixture
 def own_mixed(sorter):
-    return sorter("three_ways", MIXED_ADVICE, 5_000, discount=0.5)
+    return sorter("three_ways", known_rules.MIXED_ADVICE, 5_000, discount=0.5)
