@@ -25,6 +25,8 @@ from ratle_ir.verify_rules import parts_of
 
 #: The episodes that score the agent, the original and the refined advice. No run has seen them.
 EPISODES, FIRST_SEED = 100, 7_000_000
+#: The budget on the tasks of `known_rules`. The others train until they stop improving.
+SORTER_STEPS = 30_000
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
@@ -73,7 +75,9 @@ def antecedent_on(name: str) -> Check:
     """The rule must test just that input besides Size, and then be right on 95% of the parts."""
 
     def check(run: Run) -> tuple[bool, float]:
-        read = [[x.input] if isinstance(x, logic.Flag) else [*dict(x.coefficients)] for x in _tests(run, "Sort")]
+        read = [
+            [x.input] if isinstance(x, logic.Flag) else [*dict(x.coefficients)] for x in _tests(run, "Sort")
+        ]
         return sorted(read) == sorted([["Size"], [name]]) and run.refined_score >= 19, run.refined_score
 
     return check
@@ -97,7 +101,9 @@ def _sorting(condition: str) -> str:
 
 
 CASES = {
-    "threshold": Case(_sorting("Size > 0.3"), "0.6 ± 0.05", threshold_is("Size", 0.6), known_rules.size_decides),
+    "threshold": Case(
+        _sorting("Size > 0.3"), "0.6 ± 0.05", threshold_is("Size", 0.6), known_rules.size_decides
+    ),
     "soft-threshold": Case(
         _sorting("Weight < 240"), "160 ± 10", threshold_is("Weight", 160), known_rules.weight_pays
     ),
@@ -120,7 +126,9 @@ CASES = {
     ),
     "cart_pole": Case("", "475", lambda run: (run.refined_score >= 475 and _short(run), run.refined_score)),
     "mountain_car": Case(
-        "", "above the original", lambda run: (run.refined_score > run.original_score and _short(run), run.refined_score)
+        "",
+        "above the original",
+        lambda run: (run.refined_score > run.original_score and _short(run), run.refined_score),
     ),
     "lunar_lander": Case("", "0.5 of the agent's gain", _share_of_gain),
 }
@@ -129,12 +137,14 @@ CASES = {
 def measure(name: str, seed: int, home: Path) -> Run:
     """Train as `ratle-run` does by default, unless the run is there already, and then sum it up."""
     case, path = CASES[name], home / f"{name}-{seed}"
-    original = ratlec.compile_text(case.advice) if case.advice else ratlec.compile_file(EXAMPLES / f"{name}.rtl")
+    original = (
+        ratlec.compile_text(case.advice) if case.advice else ratlec.compile_file(EXAMPLES / f"{name}.rtl")
+    )
     env = functools.partial(known_rules.Sorter, case.pay) if case.pay else str(original.environment)
     agent = ratle.Agent.load(path, env) if path.exists() else ratle.Agent(env, seed=seed)
     agent.advise(original)
     with RunFolder(path) if path.exists() else RunFolder.create(path) as folder:
-        training = Training(agent, Plan(), folder)
+        training = Training(agent, Plan(steps=SORTER_STEPS if case.pay else None), folder)
         outcome = training.run()
         start = time.process_time()
         from ratle.commands.running.summary import sum_up

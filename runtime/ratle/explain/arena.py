@@ -144,8 +144,12 @@ class Match:
 
 def step_seconds(agent: "Agent") -> float:
     """How long one step of the environment takes. A median, so a busy machine barely changes it."""
-    match = Match(agent, itself(agent)).play(limit=2 * RESET_STEPS, logged=True)
-    return float(np.median(np.diff(match.log.times)))
+    for steps in (4, 200):
+        match = Match(agent, itself(agent)).play(limit=steps, logged=True)
+        seconds = float(np.median(np.diff(match.log.times)))
+        if seconds > 2e-4:
+            break
+    return seconds
 
 
 def advantage(scores: Doubles, others: Doubles) -> tuple[float, float]:

@@ -17,15 +17,18 @@ from ratle_ir import Link
 if TYPE_CHECKING:
     from ratle.agent import Agent
 
+#: How many states advice is judged on: fewer where each has so many links that they would pass READINGS.
+STATES, FEWEST_STATES, READINGS = 4_000, 500, 60_000_000
 #: The longest that fresh episodes may take when states are gathered, in seconds.
 GATHERING = 0.25
 
 
-def gather(agent: "Agent", states: int) -> Experience:
+def gather(agent: "Agent", states: int | None = None) -> Experience:
     """States from the agent's memory, and as many from fresh episodes of its present policy.
 
     Memory holds the states that a harmful rule once led to, and that the policy has learned to avoid.
     """
+    states = states or min(STATES, max(FEWEST_STATES, READINGS // (1 + len(agent.advice.links))))
     memory = getattr(agent.learner.state, "memory", None)
     parts = []
     if isinstance(memory, Memory) and memory.marks[0].written:

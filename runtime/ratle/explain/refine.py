@@ -5,8 +5,9 @@ reaches to the next round's, as DAgger does (Ross, Gordon and Bagnell, 2011). Ed
 round, so the plainest advice that does the job is found first.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,14 +17,12 @@ from ratle.explain.arena import Contender, Match, advantage, alone, can_play, it
 from ratle.explain.choices import choices_of, gather, greedy
 from ratle.explain.experience import Experience, joined
 from ratle.explain.refining.cases import Cases
-from ratle.explain.refining.drafts import open_up
+from ratle.explain.refining.drafts import Draft, open_up
 from ratle.explain.refining.search import Search
-from ratle.explain.refining.splits import Splitter
-from ratle.explain.refining.trial import Trial
 from ratle.explain.refining.writing import sharpened, written
-from ratle.explain.verdicts import STATES, Verdict, judge
+from ratle.explain.verdicts import Verdict, judge
 from ratle.kernels.jit import Doubles
-from ratle_ir import Delta, Rule, fold, logic
+from ratle_ir import Delta, Rule, logic
 from ratle_ir.verify_rules import parts_of
 
 if TYPE_CHECKING:
@@ -31,8 +30,17 @@ if TYPE_CHECKING:
 
 Rebuild = Callable[[Delta], Delta]
 
-#: The price of an edit in each round, as a share of the regret of choosing at random.
-PRICES = (0.02, 0.01, 0.01, 0.005, 0.005, 0.003)
+#: For each round: the price of an edit, the cases' ceiling, and whether to start from the teacher's rules.
+#: Starting again sheds the edits that only made sense before the first rounds' states were seen.
+ROUNDS = (
+    (0.015, 0.9, True),
+    (0.01, 0.9, False),
+    (0.01, 0.9, False),
+    (0.01, 0.5, True),
+    (0.005, 0.9, False),
+    (0.005, 0.7, False),
+    (0.003, 0.9, False),
+)
 #: The states that a round fits on, and the array operations that it may spend.
 CASES, EFFORT = 2_500, 60_000
 #: The steps that may be played: this many, or this share of the agent's own.
@@ -71,7 +79,8 @@ class _Candidate:
     advice: Delta
     policy: Contender
     trials: Match  # the episodes by which it is chosen
-    gone: list[str] = field(default_factory=list)
+    rules: Sequence[Rule]  # as drafted
+    gone: Sequence[str]  # a note on each rule that was removed
 
     @property
     def size(self) -> int:
@@ -94,7 +103,7 @@ def refine(
     given = agent.advice.model_copy(update={"forgets": (), "notes": ()})
     if not given.rules:
         return Refinement(given)
-    experience = gather(agent, STATES) if experience is None else experience
+    experience = gather(agent) if experience is None else experience
     own = agent.learner.refined()
     editable = all(rule.body and not rule.exact for rule in given.rules)
     original = rebuild(given) if editable else alone(agent, given).network.advice
@@ -117,13 +126,13 @@ class _Contest:
         self.agent, self.rebuild, self.care = agent, rebuild, care
         seconds = max(SECONDS, SHARE_OF_TIME * agent.history.train_seconds)
         self.left = int(care * min(max(STEPS, SHARE_OF_STEPS * agent.steps), seconds / step_seconds(agent)))
-        self.turn = self.left // 12  # the steps of one match
+        self.turn = self.left // 13  # the steps of one match
         self.candidates: list[_Candidate] = []
         self.original = self.enter(original)
 
-    def enter(self, advice: Delta, gone: Sequence[str] = ()) -> _Candidate:
+    def enter(self, advice: Delta, rules: Sequence[Rule] = (), gone: Sequence[str] = ()) -> _Candidate:
         policy = alone(self.agent, advice)
-        self.candidates.append(_Candidate(advice, policy, Match(self.agent, policy, 3), [*gone]))
+        self.candidates.append(_Candidate(advice, policy, Match(self.agent, policy, 3), rules, gone))
         return self.candidates[-1]
 
     def _play(self, match: Match, steps: int, episodes: int = EPISODES, *, logged: bool = False) -> Doubles:
@@ -135,33 +144,34 @@ class _Contest:
 
     def fit(self, experience: Experience, overruled: set[str]) -> None:
         """Enter a candidate for each round that changes the rules, until one does as well as the agent."""
-        agent, advice, reserve = self.agent, self.agent.advice, 4 * self.turn
-        drafts, fixed = open_up(advice)
-        for draft in drafts:
-            draft.overruled = draft.rule is not None and draft.rule.id in overruled
-        order = {unit.id: at for at, unit in enumerate(advice.units)}
-        terms = [fold(term.name) for term in sorted(advice.terms, key=lambda term: order[term.unit])]
-        words = [x for rule in advice.rules for x in parts_of(rule.body) if x.kind in ("phrase", "holds")]
-        aim = self._play(Match(agent, itself(agent), 3), self.turn // 2)
-        start = self._play(self.original.trials, self.turn // 2)
+        agent, advice = self.agent, self.agent.advice
+        aim, start = self._aim(), self._play(self.original.trials, self.turn // 2)
         seen: list[Experience] = []
-        for price in PRICES:
-            if self.left < reserve:
+        drafts: list[Draft] = []
+        for price, ceiling, afresh in ROUNDS:
+            if self.left < 4 * self.turn:
                 return
+            if afresh:
+                drafts, fixed = open_up(advice, overruled)
             visited = [joined(seen).thinned(CASES // 2)] if seen else []
-            cases = Cases(
-                agent, joined([experience.thinned(CASES - sum(map(len, visited))), *visited]), fixed
-            )
-            trial = Trial(cases, drafts, terms)
-            search = Search(trial, Splitter(cases, list(dict.fromkeys(words))[:200]), price * cases.stake)
-            made, drafts = search.run(int(EFFORT * self.care)), trial.drafts
-            if made:
-                rules, gone = written(drafts)
-                entry = self.enter(self._built(rules, cases), gone)
+            states = joined([experience.thinned(CASES - sum(map(len, visited))), *visited])
+            search = Search(advice, Cases(agent, states, fixed, ceiling), drafts, price)
+            made, drafts = search.run(int(EFFORT * self.care)), search.trial.drafts
+            rules, gone = written(drafts)
+            if made and not any(rules == entry.rules for entry in self.candidates):
+                entry = self.enter(self._built(rules, search.trial.cases), rules, gone)
                 scores = self._play(entry.trials, self.turn, logged=True)
                 seen.append(entry.trials.log.experience().thinned(CASES // 2))
                 if _matches(scores, aim, start):
                     return
+
+    def _aim(self) -> float:
+        """The agent's own mean return."""
+        agent, evaluations = self.agent, self.agent.history.evaluations
+        if evaluations and evaluations[-1].step == agent.steps:
+            return evaluations[-1].mean_return
+        scores = self._play(Match(agent, itself(agent), 3), self.turn // 2)
+        return float(scores.mean()) if len(scores) else math.inf
 
     def _built(self, rules: list[Rule], cases: Cases) -> Delta:
         """The rules as a delta, with narrow bands if the default ones would blur their choices."""
@@ -212,11 +222,12 @@ class _Contest:
         return lead >= 0 if entry.size <= self.original.size else lead > error
 
 
-def _matches(scores: Doubles, aim: Doubles, start: Doubles) -> bool:
-    """Whether advice has come as far as the agent, to within a fiftieth of the way."""
-    if not (len(scores) > 2 and len(aim) and len(start)):
+def _matches(scores: Doubles, aim: float, start: Doubles) -> bool:
+    """Whether advice has surely come as far as the agent, to within a twentieth of the way."""
+    if len(scores) < 3 or not len(start):
         return False
-    return bool(advantage(scores, aim)[0] >= -0.02 * abs(aim.mean() - start.mean()))
+    mean, error = advantage(scores, np.zeros(len(scores)))
+    return bool(mean - error >= aim - 0.05 * abs(aim - start.mean()))
 
 
 def _headed(agent: "Agent", found: Refinement, experience: Experience, notes: Sequence[str]) -> Refinement:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ratle.explain.choices import gather
 from ratle.explain.refine import Rebuild, Refinement, refine
-from ratle.explain.verdicts import STATES, Verdict, judge
+from ratle.explain.verdicts import Verdict, judge
 from ratle.explain.worth import with_worth
 from ratle_ir import Delta
 
@@ -26,7 +26,7 @@ class Review:
 
 def review(agent: "Agent", rebuild: Rebuild, *, worth_episodes: int = 0, care: float = 1.0) -> Review:
     """Judge and refine the agent's advice. With `worth_episodes`, each rule's worth is measured too."""
-    experience = gather(agent, STATES) if agent.advice.rules else None
+    experience = gather(agent) if agent.advice.rules else None
     verdicts = judge(agent, experience)
     refinement = refine(agent, rebuild, verdicts, experience, care=care)
     if worth_episodes:

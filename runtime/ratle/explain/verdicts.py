@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 Outcome = Literal["kept", "changed", "overruled", "never fired"]
 
-#: How many states a verdict rests on, unless told otherwise.
-STATES = 4_000
 #: A rule is kept if the agent follows it this much, weighted by what is at stake.
 KEPT = 0.9
 
@@ -82,7 +80,7 @@ class _Following:
         return "overruled" if self.weighted < 0.2 + self.chance / 3 else "changed"
 
 
-def judge(agent: "Agent", experience: Experience | None = None, states: int = STATES) -> list[Verdict]:
+def judge(agent: "Agent", experience: Experience | None = None, states: int | None = None) -> list[Verdict]:
     """The verdicts, in the order of the agent's rules. Training is left as it is."""
     if not agent.advice.rules:
         return []

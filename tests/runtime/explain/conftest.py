@@ -5,7 +5,6 @@ import ratlec
 from benchmarks import known_rules
 
 
-
 @pytest.fixture(scope="session")
 def sorter():
     """Makes an agent for a task of `known_rules`, with this advice and this much training."""

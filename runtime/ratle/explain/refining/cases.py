@@ -26,14 +26,17 @@ RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
     "!=": operator.ne,
 }
-#: No state counts for more than those at this quantile do: Q values are least sure where they are extreme.
-CEILING = 0.9
 
 
 class Cases:
-    """Arrays are [row], [input, row] or [action, row]."""
+    """Arrays are [row], [input, row] or [action, row].
 
-    def __init__(self, agent: "Agent", experience: Experience, fixed: Collection[str]) -> None:
+    No state counts for more than those at the quantile `ceiling`: extreme Q values are the least sure.
+    """
+
+    def __init__(
+        self, agent: "Agent", experience: Experience, fixed: Collection[str], ceiling: float
+    ) -> None:
         advice = agent.advice
         self.inputs = {item.name: item for item in advice.inputs}
         self.actions = {action.name: at for at, action in enumerate(advice.actions)}
@@ -43,7 +46,7 @@ class Cases:
 
         choices = choices_of(greedy(agent), experience)
         self.legal = choices.reading.legal
-        self.regret = _regret(choices.values, self.legal)
+        self.regret = _regret(choices.values, self.legal, ceiling)
         #: The regret of choosing at random, in all.
         self.stake = float((self.regret.sum(0) / np.maximum(self.legal.sum(0), 1)).sum())
 
@@ -111,10 +114,10 @@ def _inputs(agent: "Agent", experience: Experience) -> Doubles:
     return np.where(np.isfinite(values), values, 0.0)
 
 
-def _regret(values: Doubles, legal: Flags) -> Singles:
+def _regret(values: Doubles, legal: Flags, quantile: float) -> Singles:
     """How far each action's value is below the best one's, scaled so that the largest is 1."""
     values = np.where(legal, values, 0.0)
     regret = np.where(legal, values.max(0, where=legal, initial=values.min(initial=0)) - values, 0.0)
     widest = regret.max(0)
-    ceiling = np.quantile(widest[widest > 0], CEILING) if widest.any() else 1.0
+    ceiling = np.quantile(widest[widest > 0], quantile) if widest.any() else 1.0
     return np.asarray(regret / np.maximum(widest, ceiling), np.float32)

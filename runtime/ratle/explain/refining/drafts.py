@@ -1,6 +1,6 @@
 """Rules opened up for editing. Each antecedent and conclusion is a slot that remembers what it was."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
@@ -166,7 +166,7 @@ def terms_in(statement: logic.Statement, *kinds: str) -> set[str]:
     return {fold(part.term) for part in named if part.kind in kinds}
 
 
-def open_up(advice: Delta) -> tuple[list[Draft], set[str]]:
+def open_up(advice: Delta, overruled: Collection[str]) -> tuple[list[Draft], set[str]]:
     """A draft of each rule, and the terms that stay as they are.
 
     A NEVER is the teacher's to change, and nobody else's: that goes for the terms that it reads too.
@@ -188,5 +188,6 @@ def open_up(advice: Delta) -> tuple[list[Draft], set[str]]:
     drafts, numbers = [], iter(range(len(statements)))
     for rule in advice.rules:
         forks = [fork_of(statement) for statement in rule.body]
-        drafts.append(Draft(rule, forks, rule.strength, locked=[x for x in forks if next(numbers) in locked]))
+        closed = [fork for fork in forks if next(numbers) in locked]
+        drafts.append(Draft(rule, forks, rule.strength, overruled=rule.id in overruled, locked=closed))
     return drafts, fixed

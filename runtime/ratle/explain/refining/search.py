@@ -3,7 +3,7 @@
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from ratle.explain.parts import ADVICE
+from ratle.explain.refining.cases import Cases
 from ratle.explain.refining.drafts import FALSE, TRUE, Draft, Gate, Pick, Slot, new_draft
 from ratle.explain.refining.splits import Splitter
 from ratle.explain.refining.trial import Trial
 from ratle.kernels.jit import Singles
-from ratle_ir import logic
+from ratle_ir import Delta, fold, logic
 from ratle_ir.logic import Compare, Condition
+from ratle_ir.verify_rules import parts_of
 
 #: What departing from the teacher costs. A new antecedent, or one more input in a comparison, is 1.
 MOVE, TILT, DROP, OTHER_ACTION, ELSE, STRENGTH, REMOVE, NEW_RULE = 0.25, 0.5, 1.0, 1.5, 0.5, 0.5, 1.0, 1.5
@@ -24,6 +26,8 @@ MOVE, TILT, DROP, OTHER_ACTION, ELSE, STRENGTH, REMOVE, NEW_RULE = 0.25, 0.5, 1.
 MOST_NEW_RULES = 4
 #: A phrase that compares more inputs than this stays in the teacher's words.
 MOST_SPELLED_OUT = 2
+#: How many of the teacher's terms and phrases are tried as new antecedents.
+MOST_WORDS = 200
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,15 @@ Site = Callable[[], Iterator[Edit]]
 
 
 class Search:
-    """`price` is the regret that an edit of cost 1 must save."""
+    """An edit of cost 1 must save `price`, as a share of the regret of choosing at random."""
 
-    def __init__(self, trial: Trial, splitter: Splitter, price: float) -> None:
-        self.trial, self.splitter, self.price = trial, splitter, price
+    def __init__(self, advice: Delta, cases: Cases, drafts: Sequence[Draft], price: float) -> None:
+        order = {unit.id: at for at, unit in enumerate(advice.units)}
+        terms = [fold(term.name) for term in sorted(advice.terms, key=lambda term: order[term.unit])]
+        parts = (part for rule in advice.rules for part in parts_of(rule.body))
+        words = dict.fromkeys(part for part in parts if isinstance(part, logic.Phrase | logic.Holds))
+        self.trial, self.splitter = Trial(cases, drafts, terms), Splitter(cases, [*words][:MOST_WORDS])
+        self.price = price * cases.stake
 
     def run(self, effort: int) -> int:
         """Make edits until none pays, or the effort is spent. Returns how many were made."""
