@@ -8,6 +8,7 @@ import numpy as np
 
 from ratle.explain.arena import Contender, Match, can_play, itself, step_seconds
 from ratle.explain.experience import Experience, Reading, has_state, joined, read, recalled
+from ratle.kernels.acting import manner
 from ratle.kernels.jit import Doubles, Flags
 from ratle.kernels.memory import Memory
 from ratle.kernels.network import POLICY
@@ -21,22 +22,33 @@ if TYPE_CHECKING:
 STATES, FEWEST_STATES, READINGS = 4_000, 500, 60_000_000
 #: The longest that fresh episodes may take when states are gathered, in seconds.
 GATHERING = 0.25
+#: The chance of a random action in the episodes that stand in for memory.
+STRAYING = 0.3
 
 
 def gather(agent: "Agent", states: int | None = None) -> Experience:
     """States from the agent's memory, and as many from fresh episodes of its present policy.
 
     Memory holds the states that a harmful rule once led to, and that the policy has learned to avoid.
+    For a learner that keeps none, episodes with some random actions stand in for it.
     """
     states = states or min(STATES, max(FEWEST_STATES, READINGS // (1 + len(agent.advice.links))))
     memory = getattr(agent.learner.state, "memory", None)
     parts = []
     if isinstance(memory, Memory) and memory.marks[0].written:
         parts.append(recalled(memory, states // 2, whole_episodes=has_state(agent.network)))
-    if not sum(map(len, parts)) or can_play(agent):
-        steps = (states - sum(map(len, parts))) // agent.task.players
-        steps = min(steps, max(50, int(GATHERING / step_seconds(agent))))
-        parts.append(Match(agent, itself(agent)).play(limit=steps, logged=True).log.experience())
+    remembered = sum(map(len, parts))
+    if not remembered or can_play(agent):
+        policies = [itself(agent)]
+        if agent.learner.learns and remembered < min(agent.steps, states) // 4:
+            policies.append(
+                Contender(agent.network, manner(epsilon=STRAYING, obey=agent.learner.tested[0].obey))
+            )
+        steps = min((states - remembered) // agent.task.players, max(8, int(GATHERING / step_seconds(agent))))
+        matches = (
+            Match(agent, policy).play(limit=steps // len(policies), logged=True) for policy in policies
+        )
+        parts += [match.log.experience() for match in matches]
     return joined(parts)
 
 

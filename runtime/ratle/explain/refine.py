@@ -14,10 +14,10 @@ import numpy as np
 
 from ratle.errors import RunError
 from ratle.explain.arena import Contender, Match, advantage, alone, can_play, itself, step_seconds
-from ratle.explain.choices import choices_of, gather, greedy
+from ratle.explain.choices import best, choices_of, gather, greedy
 from ratle.explain.experience import Experience, joined
 from ratle.explain.refining.cases import Cases
-from ratle.explain.refining.drafts import Draft, open_up
+from ratle.explain.refining.drafts import open_up
 from ratle.explain.refining.search import Search
 from ratle.explain.refining.writing import sharpened, written
 from ratle.explain.verdicts import Verdict, judge
@@ -30,21 +30,14 @@ if TYPE_CHECKING:
 
 Rebuild = Callable[[Delta], Delta]
 
-#: For each round: the price of an edit, the cases' ceiling, and whether to start from the teacher's rules.
-#: Starting again sheds the edits that only made sense before the first rounds' states were seen.
-ROUNDS = (
-    (0.015, 0.9, True),
-    (0.01, 0.9, False),
-    (0.01, 0.9, False),
-    (0.01, 0.5, True),
-    (0.005, 0.9, False),
-    (0.005, 0.7, False),
-    (0.003, 0.9, False),
-)
+#: The price of an edit in each round, and the cases' ceiling. Long advice has time only for the first.
+ROUNDS = ((0.02, 0.9), (0.01, 0.9), (0.01, 0.9), (0.005, 0.9), (0.005, 0.9), (0.003, 0.6))
+#: All the rounds together may compile this many links.
+LINKS = 6_000
 #: The states that a round fits on, and the array operations that it may spend.
 CASES, EFFORT = 2_500, 60_000
 #: The steps that may be played: this many, or this share of the agent's own.
-STEPS, SHARE_OF_STEPS = 40_000, 0.3
+STEPS, SHARE_OF_STEPS = 36_000, 0.25
 #: In a slow environment they are cut to what fits these seconds, or this share of the training time.
 SECONDS, SHARE_OF_TIME = 1.0, 0.15
 #: The most episodes in one match.
@@ -105,7 +98,7 @@ def refine(
         return Refinement(given)
     experience = gather(agent) if experience is None else experience
     own = agent.learner.refined()
-    editable = all(rule.body and not rule.exact for rule in given.rules)
+    editable = not own and all(rule.body and not rule.exact for rule in given.rules)
     original = rebuild(given) if editable else alone(agent, given).network.advice
     if not can_play(agent):
         return _headed(agent, Refinement(rebuild(own) if own else original, bool(own)), experience, [])
@@ -113,7 +106,7 @@ def refine(
     try:
         if own:
             return contest.present(contest.enter(rebuild(own)), experience, insist=True)
-        if editable and agent.learner.learns and agent.steps:
+        if editable and agent.learner.learns and agent.steps and original.links:
             overruled = {x.rule for x in verdicts or judge(agent, experience) if x.verdict == "overruled"}
             contest.fit(experience, overruled)
         return contest.present(contest.winner(), experience)
@@ -126,7 +119,7 @@ class _Contest:
         self.agent, self.rebuild, self.care = agent, rebuild, care
         seconds = max(SECONDS, SHARE_OF_TIME * agent.history.train_seconds)
         self.left = int(care * min(max(STEPS, SHARE_OF_STEPS * agent.steps), seconds / step_seconds(agent)))
-        self.turn = self.left // 13  # the steps of one match
+        self.turn = self.left // 12  # the steps of one match
         self.candidates: list[_Candidate] = []
         self.original = self.enter(original)
 
@@ -147,12 +140,10 @@ class _Contest:
         agent, advice = self.agent, self.agent.advice
         aim, start = self._aim(), self._play(self.original.trials, self.turn // 2)
         seen: list[Experience] = []
-        drafts: list[Draft] = []
-        for price, ceiling, afresh in ROUNDS:
+        drafts, fixed = open_up(advice, overruled)
+        for price, ceiling in ROUNDS[: max(1, int(self.care * LINKS / len(self.original.advice.links)))]:
             if self.left < 4 * self.turn:
                 return
-            if afresh:
-                drafts, fixed = open_up(advice, overruled)
             visited = [joined(seen).thinned(CASES // 2)] if seen else []
             states = joined([experience.thinned(CASES - sum(map(len, visited))), *visited])
             search = Search(advice, Cases(agent, states, fixed, ceiling), drafts, price)
@@ -235,7 +226,7 @@ def _headed(agent: "Agent", found: Refinement, experience: Experience, notes: Se
     own, advised = (choices_of(x, experience) for x in (greedy(agent), alone(agent, found.advice)))
     legal = own.reading.legal
     regret = np.where(legal, own.values.max(0, initial=-1e300) - np.where(legal, own.values, 0.0), 0.0)
-    agreement = float(((own.odds > 0) * advised.odds).sum(0).mean())
+    agreement = float((((own.odds > 0) | best(own.values, legal)) * advised.odds).sum(0).mean())
     weighted = 1 - float((regret * advised.odds).sum() / (regret.max(0).sum() or 1.0))
     lines = [
         f"Refined from an agent after {agent.steps:,} steps."

@@ -21,6 +21,8 @@ Outcome = Literal["kept", "changed", "overruled", "never fired"]
 
 #: A rule is kept if the agent follows it this much, weighted by what is at stake.
 KEPT = 0.9
+#: No rule is called overruled on fewer states than this.
+FEWEST = 10
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,14 @@ class _Following:
     plain: float
     weighted: float
     chance: float  # what `plain` would be for an agent that acts at random
+    states: int
 
     @property
     def outcome(self) -> Outcome:
         """Any agent mostly follows a DO_NOT, so the bar for being overruled rises with `chance`."""
         if self.weighted >= KEPT:
             return "kept"
-        return "overruled" if self.weighted < 0.2 + self.chance / 3 else "changed"
+        return "overruled" if self.weighted < 0.2 + self.chance / 3 and self.states >= FEWEST else "changed"
 
 
 def judge(agent: "Agent", experience: Experience | None = None, states: int | None = None) -> list[Verdict]:
@@ -117,16 +120,19 @@ class _Court:
         then, now = self._strengths(parts)
         rows = np.flatnonzero(fired)
         following = self._of_actions(parts, rows) if parts.actions else self._of_terms(parts)
-        outcome: Outcome = following.outcome if following else "kept"
-        if _is_valued(parts) and not then:  # It names actions, but says nothing of them.
-            outcome = "changed" if now else "kept"
-        elif following is None and len(rows) and any(x.target.startswith("forbid:") for x in parts.outputs):
-            following = _Following(1.0, 1.0, 0.0)
+        outcome: Outcome = following.outcome if following else "kept" if len(rows) else "never fired"
+        targets = {link.target.partition(":")[0] for link in parts.outputs}
+        if _is_valued(parts) and now != then and not (then and following):
+            outcome = "changed"  # It says nothing of its actions, or it fired only in training.
+        elif (_is_valued(parts) and not then and len(rows)) or targets == {"reward"}:
+            outcome = "kept"  # A reward may be due on an episode's last observation, where nothing is chosen.
+        elif following is None and len(rows) and "forbid" in targets:
+            following = _Following(1.0, 1.0, 0.0, len(rows))
         return Verdict(
             rule=rule.id,
             name=title(rule),
             text=rule.text,
-            verdict=outcome if len(rows) else "never fired",
+            verdict=outcome,
             fires=len(rows) / max(1, self.rows),
             followed=following.plain if following else None,
             followed_weighted=following.weighted if following else None,
@@ -164,6 +170,7 @@ class _Court:
             plain=float(followed.mean()),
             weighted=float(np.average(followed, weights=stakes if stakes.any() else None)),
             chance=float((favoured.sum(0) / (favoured | spurned).sum(0)).mean()),
+            states=len(rows),
         )
 
     def _of_terms(self, parts: Parts) -> _Following | None:
@@ -171,7 +178,7 @@ class _Court:
         if not sum(map(len, held)):
             return None
         share = float(np.concatenate(held).mean())
-        return _Following(share, share, 0.0)
+        return _Following(share, share, 0.0, sum(map(len, held)))
 
     def _strengths(self, parts: Parts) -> tuple[float, float]:
         """Its STRENGTH, and the one that would set its actions as far apart as its links now do.

@@ -1,5 +1,6 @@
 """Figures as the closing summary and the report both write them."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -28,7 +29,9 @@ def strength(verdict: Verdict) -> str:
 def change(found: Change) -> str:
     if found.high - found.low < 1e-9 and abs(found.change) < 1e-9:
         return "0"
-    return f"{'+' * (found.change > 0)}{figure(found.change)} ± {figure(found.high - found.change)}"
+    half = found.high - found.change
+    decimals = max(0, 2 - math.floor(math.log10(max(abs(found.change), half))))
+    return f"{round(found.change, decimals) + 0.0:+,.{decimals}f} ± {half:,.{decimals}f}"
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:

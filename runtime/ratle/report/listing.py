@@ -55,7 +55,7 @@ def _kind(piece: str) -> str:
     return "keyword" if _KEYWORD.fullmatch(piece) else ""
 
 
-def side_by_side(given: Delta, refined: Delta) -> Iterator[Pair]:
+def side_by_side(given: Delta, refined: Delta, *, unchanged: bool) -> Iterator[Pair]:
     """An unnamed rule's id changes with its content, so those are matched by where they stood."""
 
     def key(rule: Rule) -> object:
@@ -72,10 +72,10 @@ def side_by_side(given: Delta, refined: Delta) -> Iterator[Pair]:
         if new is None:
             yield Pair(words(old.text, ""), [], (), False)
             continue
-        kin.remove(new)
-        if new.digest == old.digest:
-            yield Pair(words(old.text), [], new.notes, True)
-        else:
+        kin[:] = [rule for rule in kin if rule is not new]
+        if new.digest != old.digest:
             yield Pair(words(old.text, new.text), words(new.text, old.text), new.notes, False)
+        elif unchanged:
+            yield Pair(words(old.text), [], new.notes, True)
     for new in (rule for kin in left.values() for rule in kin):
         yield Pair([], words(new.text, ""), new.notes, False)

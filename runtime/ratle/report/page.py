@@ -4,6 +4,7 @@ import base64
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import jinja2
@@ -19,9 +20,11 @@ if TYPE_CHECKING:
     from ratle.agent import Agent
 
 #: The most rules that are drawn, and the most links in all that they may have.
-MOST_PICTURES, MOST_LINKS = 8, 400
-#: The film's frames, and its width in pixels.
-FRAMES, FILM_WIDTH = 40, 400
+MOST_PICTURES, MOST_LINKS = 8, 200
+#: The most rules that are listed.
+MOST_ROWS = 300
+#: The film's frames, its width in pixels, and the seconds after which filming stops in a short run.
+FRAMES, FILM_WIDTH, FILM_SECONDS = 40, 400, 0.8
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ def report(
     pages.filters.update(figure=wording.figure, share=wording.share, strength=wording.strength)
     pages.filters.update(change=wording.change, tally=wording.tally, words=listing.words)
     files = resources.files(__package__)
-    drawn = _worth_drawing(review)
+    drawn, few = _worth_drawing(review), len(review.verdicts) <= MOST_ROWS
+    pairs = listing.side_by_side(review.given, refinement.advice, unchanged=len(review.verdicts) <= 30)
     return pages.from_string((files / "report.html.jinja").read_text("utf-8")).render(
         style=Markup((files / "report.css").read_text("utf-8")),
         agent=agent,
@@ -53,11 +57,12 @@ def report(
         frame=curve,
         threshold=threshold,
         curve=curve.curve(history.evaluations, history.arrivals, threshold) if history.evaluations else None,
-        pairs=list(listing.side_by_side(review.given, refinement.advice)) if refinement.changed else [],
-        program=_program(refinement.advice, tools) if refinement.changed else "",
+        listed=[review.verdicts[at] for at in wording.most_urgent(review.verdicts, MOST_ROWS)],
+        pairs=list(islice(pairs, MOST_ROWS)) if refinement.changed else [],
+        program=_program(refinement.advice, tools) if refinement.changed and few else "",
         drawn=len(drawn),
         pictures=[_picture(delta, drawn, tools) for delta in (review.given, review.trained) if drawn],
-        film=None if outcome.reason == "stopped" else _film(agent),
+        film=None if outcome.reason == "stopped" else _film(agent, _episode_length(agent)),
     )
 
 
@@ -85,10 +90,22 @@ def _program(advice: Delta, tools: Tools) -> str:
         return ""
 
 
-def _film(agent: "Agent") -> str | None:
+def _episode_length(agent: "Agent") -> float:
+    """The mean length of an episode in the last third or so of training, or else a guess."""
+    rows = agent.history.evaluations
+    since = rows[2 * (len(rows) - 1) // 3] if rows else None
+    if since and agent.episodes > since.episode:
+        return (agent.steps - since.step) / (agent.episodes - since.episode)
+    return min(agent.episode_limit, 200) / 2
+
+
+def _film(agent: "Agent", length: float) -> str | None:
+    """Knowing about how long the episode is, it draws no frame only to drop it."""
     from ratle.recording import film
 
+    stride, seconds = max(1, round(length / FRAMES)), max(FILM_SECONDS, agent.history.train_seconds / 20)
     try:
-        return base64.b64encode(film(agent, most_frames=FRAMES, widest=FILM_WIDTH)).decode()
+        gif = film(agent, most_frames=2 * FRAMES, widest=FILM_WIDTH, stride=stride, seconds=seconds)
     except RatleError:  # The environment can't draw itself.
         return None
+    return base64.b64encode(gif).decode()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 import ratle_ir
@@ -58,7 +58,16 @@ def tell(summary: "Summary", found: Review, training: Training, outcome: Outcome
     summary.data["rules"] = [verdict.as_json() for verdict in found.verdicts]
     if found.verdicts:
         summary.data["refined"] = refinement.as_json()
-        summary.parts.append(_table(found.verdicts))
+        if (
+            "rule_values" not in summary.data
+            or options.explain
+            or not all(x.exact for x in found.given.rules)
+        ):
+            summary.parts += _tables(found.verdicts)
+            if len(found.verdicts) > MOST_ROWS:
+                summary.parts.append(
+                    f"Of all {len(found.verdicts):,} rules: {wording.tally(found.verdicts)}."
+                )
         summary.parts += _refined(found, folder)
     if options.prune:
         summary.data["pruned"] = list(found.pruned)
@@ -70,21 +79,22 @@ def tell(summary: "Summary", found: Review, training: Training, outcome: Outcome
     summary.closing.append(f"Report: {folder / 'report.html'}")
 
 
-def _table(verdicts: list[Verdict]) -> Table:
-    table = Table(box=None, padding=(0, 1), pad_edge=False, caption_justify="left", caption_style="none")
-    table.add_column("Rule", overflow="fold")
-    table.add_column("Verdict", no_wrap=True)
-    worth = ["If obeyed", "If removed"] if verdicts[0].worth else []
-    for heading in ("Fires", "Followed", "Weighted", "Strength", *worth):
-        table.add_column(heading, justify="right", no_wrap=not worth)
+def _tables(verdicts: list[Verdict]) -> list[Table]:
+    behaviour = _table("Rule", "Verdict", "Fires", "Followed", "Weighted", "Strength")
+    behaviour.columns[1].justify = "left"
+    worth = _table("Change in return", "If obeyed", "If removed")
     for verdict in (verdicts[at] for at in wording.most_urgent(verdicts, MOST_ROWS)):
+        name, outcome = Text(verdict.name), Text(verdict.verdict, _COLOURS[verdict.verdict])
         shares = map(wording.share, (verdict.fires, verdict.followed, verdict.followed_weighted))
-        changes = map(wording.change, (verdict.worth.obeyed, verdict.worth.removed) if verdict.worth else ())
-        outcome = Text(verdict.verdict, _COLOURS[verdict.verdict])
-        table.add_row(Text(verdict.name), outcome, *shares, wording.strength(verdict), *changes)
-    if len(verdicts) > MOST_ROWS:
-        table.caption = f"{MOST_ROWS} of {len(verdicts):,} rules: {wording.tally(verdicts)}"
-    return table
+        behaviour.add_row(name, outcome, *shares, wording.strength(verdict))
+        if verdict.worth:
+            worth.add_row(name, *map(wording.change, (verdict.worth.obeyed, verdict.worth.removed)))
+    return [table for table in (behaviour, worth) if table.row_count]
+
+
+def _table(first: str, *headings: str) -> Table:
+    columns = (Column(heading, justify="right", no_wrap=True) for heading in headings)
+    return Table(Column(first, overflow="fold"), *columns, box=None, padding=(0, 1), pad_edge=False)
 
 
 def _refined(found: Review, folder: Path) -> list[str]:
