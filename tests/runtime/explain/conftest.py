@@ -21,8 +21,3 @@ def sorter():
 def mixed(sorter):
     """Trained on three good rules, a harmful one, and one that can't fire. Tests must not change it."""
     return sorter("three_ways", known_rules.MIXED_ADVICE, 5_000, discount=0.5)
-
-
-@pytest.fixture
-def own_mixed(sorter):
-    return sorter("three_ways", known_rules.MIXED_ADVICE, 5_000, discount=0.5)

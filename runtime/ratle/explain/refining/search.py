@@ -21,7 +21,7 @@ from ratle_ir.logic import Compare, Condition
 from ratle_ir.verify_rules import parts_of
 
 #: What departing from the teacher costs. A new antecedent, or one more input in a comparison, is 1.
-MOVE, TILT, DROP, OTHER_ACTION, ELSE, STRENGTH, REMOVE, NEW_RULE = 0.25, 0.5, 1.0, 1.5, 0.5, 0.5, 1.0, 1.5
+MOVE, TILT, DROP, OTHER_ACTION, ELSE, STRENGTH, REMOVE, NEW_RULE = 0.25, 0.5, 0.6, 1.5, 0.5, 0.5, 1.0, 1.5
 #: How many rules may be added to the teacher's.
 MOST_NEW_RULES = 4
 #: A phrase that compares more inputs than this stays in the teacher's words.
