@@ -35,3 +35,13 @@ test: lint
 test-sb3: .venv-peers/installed
 	.venv-peers/bin/pip install --quiet --editable .
 	.venv-peers/bin/python -m tests.runtime.check_sb3
+
+.PHONY: test-browser teach-libraries
+
+test-browser: .venv/installed
+	command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
+	$(BIN)/pytest tests/browser
+
+# Rebuilds the teaching page's editor and chart. Only this needs Node.js.
+teach-libraries:
+	cd tools/teach-libraries && npm ci && node build.js ../../runtime/ratle/commands/teach/static/vendor

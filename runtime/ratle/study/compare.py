@@ -15,7 +15,11 @@ STEPS, EVAL_EPISODES = 30_000, 20
 def advice_study(advice: Path, keys: Mapping[str, Any], learner: str | None = None) -> Study:
     """`keys` are those at the top of a study file, and `learner` is the one that the advice asks for."""
     given = [f"{advice}@0"]
-    limit = {key: value for key, value in keys.get("settings", {}).items() if "limit" in key}
+    limit = {
+        key: value
+        for key, value in keys.get("settings", {}).items()
+        if key.replace("-", "_") == "episode_limit"
+    }
     values: dict[str, Any] = {"title": f"Does {advice.name} help?", "eval_episodes": EVAL_EPISODES}
     values |= {"learner": learner} if "episodes" in keys else {"learner": learner, "steps": STEPS}
     values["condition"] = [

@@ -147,7 +147,8 @@ def _explain(fault: Mapping[str, Any], values: Mapping[str, Any]) -> str:
     key, *inside = fault["loc"]
     place, keys = "", Study.model_fields
     if key in ("condition", "comparison") and fault["type"] != "extra_forbidden" and len(inside) < 2:
-        return f"write each {key} under a line `[[{key}]]`" + "; a study needs one" * (key == "condition")
+        needed = "; a study needs one" if key == "condition" else ""
+        return f"write each {key} under a line `[[{key}]]`{needed}"
     if key in ("condition", "comparison"):
         name = values[key][inside[0]].get("name")
         place = f"{key} `{name}`: " if name else f"{key} {inside[0] + 1}: "

@@ -1,0 +1,19 @@
+from contextlib import ExitStack
+
+import pytest
+
+from ratle.commands.teach.options import Options
+from ratle.commands.teach.start import open_session
+
+
+@pytest.fixture
+def begin(tmp_path, monkeypatch):
+    """Opens a session in an empty folder, after closing the last one."""
+    monkeypatch.chdir(tmp_path)
+    with ExitStack() as stack:
+
+        def begin(**options):
+            stack.close()
+            return open_session(Options(**options), stack)
+
+        yield begin

@@ -1,0 +1,86 @@
+import http.client
+import json
+import threading
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import pytest
+
+from ratle import RatleError
+from ratle.commands.teach.server import listen, serving
+
+
+@pytest.fixture
+def send(begin):
+    """Sends a request to a session of this test's own, and gives the response and its text."""
+    session = begin(env="MountainCar-v0", learner="advice-only")
+    with listen(0) as listener, serving(session, listener) as address:
+        assert listener.getsockname()[0] == "127.0.0.1"
+        url = urlsplit(address)
+
+        def send(path, body=None, headers=None):
+            with closing(http.client.HTTPConnection(url.netloc, timeout=120)) as connection:
+                text = body if body is None or isinstance(body, str) else json.dumps(body)
+                target = path if path.startswith("/") else url.path + path
+                connection.request("GET" if body is None else "POST", target, text, headers or {})
+                response = connection.getresponse()
+                return response, response.read().decode()
+
+        (thread := threading.Thread(target=session.run)).start()
+        send.port = url.port
+        yield send
+        session.stop()
+        thread.join()
+
+
+def test_only_the_page_itself_is_answered(send):
+    own, advice = f"localhost:{send.port}", {"text": "IF TRUE THEN Coast END"}
+    page, text = send("")
+    assert page.status == 200 and "default-src 'self'" in page.headers["content-security-policy"]
+    assert "//" not in text
+    for path, body, headers, status in [
+        ("/", None, {}, 403),
+        ("/page.js", None, {}, 403),
+        ("/wr%C3%B6ng/api/apply", advice, {}, 403),
+        ("api/apply", advice, {"Host": f"other.test:{send.port}"}, 403),
+        ("api/apply", advice, {"Host": f"localhost.other.test:{send.port}"}, 403),
+        ("api/apply", advice, {"Origin": "http://other.test"}, 403),
+        ("api/apply", advice, {"Origin": f"http://127.0.0.1:{send.port + 1}"}, 403),
+        ("api/apply", advice, {"Origin": "null"}, 403),
+        ("api/apply", "", {"Content-Length": "9000000"}, 413),
+        ("api/apply", "{", {}, 400),
+        ("api/frame", {"steps": 10**9}, {}, 400),
+        ("api/undo", {}, {}, 409),
+        ("api/undo", None, {}, 404),
+        ("../server.py", None, {}, 404),
+        ("api/status", {}, {"Host": own, "Origin": f"http://{own}"}, 200),
+    ]:
+        assert send(path, body, headers)[0].status == status, (path, headers)
+    assert json.loads(send("api/status", {})[1])["rules"] == 0
+
+
+def test_a_conversation(send):
+    def ask(name, **body):
+        response, text = send(f"api/{name}", body)
+        assert response.status == 200, text
+        return json.loads(text)
+
+    text = ask("opening")["text"] + "IF Velocty > 0 THEN PushRight END"
+    ask("type", text=text)
+    assert ask("opening")["text"] == text
+    review = ask("check", text=text)
+    assert [(x["code"], x["from"], x["to"]) for x in review["diagnostics"]] == [("E201", [6, 4], [6, 11])]
+    assert review["completions"]["input"] == ["Position", "Velocity"] and not review["valid"]
+
+    text = text.replace("Velocty", "Velocity")
+    assert ask("apply", text=text)["changes"] == {"added": 1, "replaced": 0, "forgotten": 0}
+    (rule,), (verdict,) = ask("check", text=text)["rules"], ask("verdicts")["rules"]
+    assert (rule["live"], rule["from"], rule["id"]) == (True, 6, verdict["rule"])
+    assert (verdict["name"], verdict["verdict"]) == ("line 6", "kept")
+    assert 'data-unit="0"' in ask("picture")["svg"]
+    assert [x["added"] for x in ask("status")["arrivals"]] == [1]
+
+
+def test_a_port_in_use():
+    with listen(0) as listener, pytest.raises(RatleError, match="Choose another with --port"):
+        listen(listener.getsockname()[1])
