@@ -14,8 +14,14 @@ from tests.runtime.support import EXAMPLES, STATEFUL, advised
 COPIES, EACH, SEED = 4, 2, 100
 CASES = {
     "plans and memory": (lambda: gymnasium.make("MountainCar-v0"), STATEFUL),
-    "a Discrete observation": (lambda: gymnasium.make("FrozenLake-v1"), (EXAMPLES / "frozen_lake.rtl").read_text()),
-    "a Tuple observation": (lambda: gymnasium.make("Blackjack-v1"), "INPUT Sum INTEGER IN [0, 31] ACTION Stick, Hit IF Sum < 17 THEN Hit END"),
+    "a Discrete observation": (
+        lambda: gymnasium.make("FrozenLake-v1"),
+        (EXAMPLES / "frozen_lake.rtl").read_text(),
+    ),
+    "a Tuple observation": (
+        lambda: gymnasium.make("Blackjack-v1"),
+        "INPUT Sum INTEGER IN [0, 31] ACTION Stick, Hit IF Sum < 17 THEN Hit END",
+    ),
     "a Dict observation": (make_env, (EXAMPLES / "greenhouse" / "advice.rtl").read_text()),
     "named points": (lambda: gymnasium.make("Pendulum-v1"), (EXAMPLES / "pendulum.rtl").read_text()),
 }

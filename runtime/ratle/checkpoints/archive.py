@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,7 @@ from ratle_ir.files import write_atomically
 if TYPE_CHECKING:
     from ratle.agent import Agent
 
+Content = bytes | memoryview
 CHECKPOINT = "checkpoint.npz"
 HEADER, ADVICE, SEAL = "agent.json", "advice.json", "sha256"
 _DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, RuntimeError, AssertionError)
@@ -33,23 +34,29 @@ def write(snapshot: Snapshot, path: Path) -> None:
         raise RunError(f"at step {step}, the network's weights are no longer finite; a lower `rate` may help")
     seal = hashlib.sha256()
     with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, content in _members(snapshot):
-            _add(seal, name, content)
-            archive.writestr(zipfile.ZipInfo(name), content)
+        for name, pieces in _members(snapshot):
+            _add(seal, name, pieces)
+            entry = zipfile.ZipInfo(name)
+            entry.file_size = sum(map(len, pieces))
+            with archive.open(entry, "w") as member:
+                member.writelines(pieces)
         archive.writestr(zipfile.ZipInfo(SEAL), seal.hexdigest())
 
 
-def _members(snapshot: Snapshot) -> Iterator[tuple[str, bytes]]:
-    yield HEADER, snapshot.header.model_dump_json().encode()
-    yield ADVICE, ratle_ir.dumps(snapshot.advice).encode()
+def _members(snapshot: Snapshot) -> Iterator[tuple[str, Sequence[Content]]]:
+    """Each member's content, in pieces, so that a large replay is written without being copied."""
+    yield HEADER, [snapshot.header.model_dump_json().encode()]
+    yield ADVICE, [ratle_ir.dumps(snapshot.advice).encode()]
     for name, array in snapshot.arrays.items():
-        np.save(content := io.BytesIO(), array, allow_pickle=False)
-        yield f"{name}.npy", content.getvalue()
+        whole, head = np.ascontiguousarray(array), io.BytesIO()
+        np.lib.format.write_array_header_1_0(head, np.lib.format.header_data_from_array_1_0(whole))
+        yield f"{name}.npy", [head.getvalue(), whole.reshape(-1).view(np.uint8).data]
 
 
-def _add(seal: Any, name: str, content: bytes) -> None:
-    seal.update(f"{name}\n{len(content)}\n".encode())
-    seal.update(content)
+def _add(seal: Any, name: str, pieces: Sequence[Content]) -> None:
+    seal.update(f"{name}\n{sum(map(len, pieces))}\n".encode())
+    for piece in pieces:
+        seal.update(piece)
 
 
 def read(path: Path) -> Snapshot:
@@ -66,7 +73,7 @@ def read(path: Path) -> Snapshot:
             )
         sealed, seal = members.pop(SEAL), hashlib.sha256()
         for name, content in members.items():
-            _add(seal, name, content)
+            _add(seal, name, [content])
         if sealed != seal.hexdigest().encode():
             raise CheckpointError("it has been edited or damaged since it was saved")
         header, advice = Header.model_validate_json(members.pop(HEADER)), ratle_ir.loads(members.pop(ADVICE))

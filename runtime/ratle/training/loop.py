@@ -24,7 +24,7 @@ from ratle_ir import Delta, DeltaError
 #: Seconds of learning between looks at the clock, the inbox and Ctrl-C.
 SLICE = 0.05
 #: Seconds between checkpoints; or, if that is longer, so many times what the last one took.
-SAVE_EVERY, SAVE_SPACING = 3.0, 30
+SAVE_EVERY, SAVE_SPACING = 3.0, 50
 #: The final score's seeds start this far past the evaluations', and stay below training's.
 FINAL_SEEDS = 2**29
 

@@ -76,7 +76,7 @@ def test_an_edited_or_newer_checkpoint_is_refused(file, name, old, new, message)
 
 def test_a_sealed_pickle_is_not_loaded(file, agent, monkeypatch):
     np.save(pickled := io.BytesIO(), np.array([{}]), allow_pickle=True)
-    members = dict(archive._members(agent.snapshot())) | {"scene/actions.npy": pickled.getvalue()}
+    members = dict(archive._members(agent.snapshot())) | {"scene/actions.npy": [pickled.getvalue()]}
     monkeypatch.setattr(archive, "_members", lambda _: members.items())
     agent.save(file.parent)
     monkeypatch.setattr("pickle.load", lambda *_, **__: pytest.fail("unpickled"))
