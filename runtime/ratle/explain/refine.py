@@ -35,9 +35,9 @@ ROUNDS = ((0.02, 0.9), (0.01, 0.9), (0.01, 0.9), (0.005, 0.9), (0.005, 0.9), (0.
 #: All the rounds together may compile this many links.
 LINKS = 6_000
 #: The states that a round fits on, and the array operations that it may spend.
-CASES, EFFORT = 2_500, 60_000
+CASES, EFFORT = 2_000, 50_000
 #: The steps that may be played: this many, or this share of the agent's own.
-STEPS, SHARE_OF_STEPS = 36_000, 0.25
+STEPS, SHARE_OF_STEPS = 30_000, 0.25
 #: In a slow environment they are cut to what fits these seconds, or this share of the training time.
 SECONDS, SHARE_OF_TIME = 1.0, 0.15
 #: The most episodes in one match.
