@@ -27,12 +27,12 @@ def dumps(delta: Delta) -> str:
         ensure_ascii=False, allow_nan=False, check_circular=False, default=_entries
     ).encode
     lines = []
-    for key in Delta.model_fields:
+    for key, field in Delta.model_fields.items():
         value = getattr(delta, key)
         if isinstance(value, tuple) and value:
             entries = ",\n  ".join(map(encode, value))
             lines.append(f' "{key}": [\n  {entries}\n ]')
-        elif value or key in _ALWAYS:
+        elif value != field.default or key in _ALWAYS:
             lines.append(f' "{key}": {encode(value)}')
     return "{\n" + ",\n".join(lines) + "\n}\n"
 

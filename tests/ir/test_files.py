@@ -34,6 +34,11 @@ def test_format_1_still_loads_and_means_the_same():
     assert (second.advised, second.forbidden) == ({"Left": 4, "Wait": -1}, set())
 
 
+def test_empty_text_is_not_taken_for_a_default():
+    delta = loads('{"ir_version": 1, "environment": "", "learner": ""}')
+    assert loads(dumps(delta)) == delta
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_delta_saved_again_on_windows_loads(encoding, tmp_path):
     text = json.dumps(json.loads(FIXTURE.read_bytes()), indent="\t").replace("\n", "\r\n")
