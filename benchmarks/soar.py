@@ -26,7 +26,8 @@ LEFT_RIGHT = """
 sp {world*begin (state <s> ^superstate nil) --> (<s> ^name left-right)}
 sp {world*start (state <s> ^superstate nil -^location) --> (<s> ^operator <o> +) (<o> ^name start)}
 sp {world*place (state <s> ^operator.name start) --> (<s> ^location start ^direction left right)}
-sp {world*offer (state <s> ^location start ^direction <d>) --> (<s> ^operator <o> +) (<o> ^name move ^dir <d>)}
+sp {world*offer (state <s> ^location start ^direction <d>)
+    --> (<s> ^operator <o> +) (<o> ^name move ^dir <d>)}
 sp {world*move (state <s> ^operator.dir <d>) --> (<s> ^location start - <d>)}
 sp {world*again (state <s> ^location <> start) --> (<s> ^operator <o> +) (<o> ^name again)}
 sp {world*back (state <s> ^operator.name again ^location {<d> <> start}) --> (<s> ^location <d> - start)}
@@ -44,7 +45,8 @@ def junction_moves() -> str:
     colours, exits = list(env.places.values()), [*env.world.exits.tolist(), [0] * 4]
     return "\n".join(
         f"sp {{world*{colour}*{move} (state <s> ^operator <o> ^junction-color {colour}) "
-        f"(<o> ^direction {move.lower()} -^done) --> (<s> ^junction-color {colour} - {colours[place]}) (<o> ^done t)}}"
+        f"(<o> ^direction {move.lower()} -^done) "
+        f"--> (<s> ^junction-color {colour} - {colours[place]}) (<o> ^done t)}}"
         for colour, row in zip(colours, exits, strict=True)
         for move, place in zip(env.action_names, row, strict=True)
     )
@@ -127,7 +129,8 @@ def grid(rows: int, columns: int, folder: Path) -> str:
         text = text.replace(*(f"[{' '.join(map(str, range(count)))}]" for count in (old, size)))
     source.write_text(text + "rl --set eligibility-trace-decay-rate 0.5\n")
     source.with_suffix(".rtl").write_text(
-        f"INPUT Row INTEGER IN [0, {rows}] INPUT Column INTEGER IN [0, {columns}] ACTION Up, Right, Down, Left"
+        f"INPUT Row INTEGER IN [0, {rows}] INPUT Column INTEGER IN [0, {columns}] "
+        "ACTION Up, Right, Down, Left"
     )
     env, start = Scatter(rows, columns), time.process_time()
     delta = ratlec.compile_file(source)

@@ -32,6 +32,7 @@ class Facts:
     facts: list[Fact]
     negated: list["Facts"]
     identifiers: dict[str, Path]
+    roots: frozenset[Path] = frozenset()  # the paths of the outer identifiers that it starts from
 
     def everywhere(self) -> Iterator[Fact]:
         yield from self.facts
@@ -39,17 +40,22 @@ class Facts:
             yield from block.everywhere()
 
     def key(self, names: dict[str, Path] | None = None) -> Hashable:
-        """The same for conditions that differ only in their order and in the names of variables."""
+        """The same for what Soar takes for duplicates, whatever the names of their variables.
+
+        Soar sorts conditions, but not the tests of one attribute, nor the negations under one identifier.
+        """
         names = dict(names or {})
         for fact in self.facts:
             for variable in variables(fact.tests):
                 names.setdefault(variable, fact.path)
-        facts = frozenset(
-            (fact.path, *[(x.relation, *[_same(value, names) for value in x.values]) for x in fact.tests])
-            for fact in self.facts
-            if not fact.branch
-        )
-        return facts, frozenset([block.key(names) for block in self.negated])
+        groups: dict[Hashable, list[Hashable]] = defaultdict(list)
+        for fact in self.facts:
+            if not fact.branch:
+                tests = [(x.relation, *[_same(value, names) for value in x.values]) for x in fact.tests]
+                groups[fact.path].append((fact.path, *tests))
+        for block in self.negated:
+            groups[block.roots].append(block.key(names))
+        return frozenset(map(tuple, groups.values()))
 
 
 def _same(token: Token, names: dict[str, Path]) -> Hashable:
@@ -87,7 +93,7 @@ def _owners(block: Block) -> Iterator[str]:
 
 
 def _flatten(block: Block, outer: dict[str, Path], owners: set[str]) -> Facts:
-    result = Facts([], [], dict(outer))
+    result = Facts([], [], dict(outer), frozenset(outer[x] for x in _owners(block) if x in outer))
     under: dict[str, list[Pattern]] = defaultdict(list)
     for pattern in block.patterns:
         under[pattern.owner.text].append(pattern)

@@ -56,6 +56,8 @@ class Program:
                 self.report.add_fault(fault)
         rules = [self._rule(entry) for entry in self._entries.values() if entry.meaning.body]
         settings = reader.settings.stated()
+        if not reader.productions and not settings and not self.report.errors:
+            self.report.add("W603", f"`{file.name}` holds no rules and no settings", None)
         values = any(rule.body and _gives_value(rule) for rule in rules)
         if values and not any(delta.settings for delta in after):
             if "learning" not in settings and not self.report.errors:

@@ -22,7 +22,7 @@ _MEMORIES = ("smem", "epmem", "svs", "wm", "wma")
 
 
 class Reader:
-    """`productions` are the `sp` and `gp` commands, with their lists. They are counted, but not yet parsed."""
+    """`productions` are the `sp` and `gp` commands, with their lists: counted, but not yet parsed."""
 
     def __init__(self, report: Report, confine: Path | None) -> None:
         self.report, self.confine = report, confine

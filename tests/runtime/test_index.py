@@ -66,11 +66,8 @@ def test_the_same_links_fire_with_and_without_the_index(make):
 
 def test_few_of_many_rules_are_computed():
     places = " ".join(map(str, range(100)))
-    network = network_of(
-        soar(
-            f"gp {{r (state <s> ^operator <o> + ^x [{places}] ^hue [r g b] ^lit [true false]) --> (<s> ^operator <o> = 1)}}"
-        )
-    )
+    tests = f"^x [{places}] ^hue [r g b] ^lit [true false]"
+    network = network_of(soar(f"gp {{r (state <s> ^operator <o> + {tests}) --> (<s> ^operator <o> = 1)}}"))
     batch = network.view(1).batch
     batch.cells.values[:, -len(network.net.wiring.activations) :] = np.nan
     firing(network, batch, [[57, 0, 1, 1]], 0)

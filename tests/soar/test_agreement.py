@@ -192,3 +192,27 @@ def test_values_agree_after_every_decision(tmp_path, seed, policy, traces, rules
 def test_values_agree_under_each_setting(tmp_path, settings, policy):
     common = {"learning-policy": policy, "eligibility-trace-decay-rate": 0.7}
     check_agreement(tmp_path, f"{settings} {policy}", 6, common | settings)
+
+
+def test_the_same_rules_are_dropped_as_duplicates(tmp_path):
+    tests = [
+        "(<in> ^x 1)",
+        "(<in> ^y > 2)",
+        "(<in> -^x 3)",
+        "(<in> -^y 3)",
+        "-(<in> ^x 2 ^y 2)",
+        "(<s> -^asleep)",
+    ]
+    tests += ["(<o> -^axis up)", "(<in> ^y << 1 2 >>)", "(<in> ^y << 2 1 >>)", "(<in> ^x +1)"]
+    path = tmp_path / "rules.soar"
+    path.with_suffix(".rtl").write_text(VOCABULARY)
+    path.write_text(
+        "".join(
+            f"sp {{rule*{at} (state <s> ^operator <o> + ^io.input-link <in>) {one} {other} "
+            "--> (<s> ^operator <o> = 0)}\n"
+            for at, (one, other) in enumerate(itertools.permutations(tests, 2))
+        )
+    )
+    with Soar(path) as soar:
+        assert {rule.id for rule in ratlec.compile_file(path).rules} == soar.values().keys()
+        assert 30 < len(soar.values()) < 60

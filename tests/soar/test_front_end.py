@@ -27,7 +27,8 @@ def check(text, *after):
 
 
 def rl(tests="", operator="^name stay-put", value="= 1", name="r"):
-    return f"sp {{{name} (state <s> ^operator <o> + {tests}) (<o> {operator}) --> (<s> ^operator <o> {value})}}\n"
+    conditions = f"(state <s> ^operator <o> + {tests}) (<o> {operator})"
+    return f"sp {{{name} {conditions} --> (<s> ^operator <o> {value})}}\n"
 
 
 def offer(name, tests, operator):

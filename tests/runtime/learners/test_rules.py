@@ -37,7 +37,8 @@ class Corridor(gymnasium.Env):
 
 
 def rl(name, operator, value, tests=""):
-    return f"sp {{{name} (state <s> ^operator <o> + {tests}) (<o> ^name {operator}) --> (<s> ^operator <o> = {value})}}\n"
+    conditions = f"(state <s> ^operator <o> + {tests}) (<o> ^name {operator})"
+    return f"sp {{{name} {conditions} --> (<s> ^operator <o> = {value})}}\n"
 
 
 def soar(text, *after):
