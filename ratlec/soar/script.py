@@ -80,7 +80,8 @@ def _end(pattern: re.Pattern[str], text: str, at: int) -> int:
 
 def _production(text: str, opening: re.Match[str], base: int) -> Command:
     name = Token(base + opening.start(), base + opening.end(), "constant", opening[1].lower())
-    tokens, depth = [], 1
+    tokens: list[Token] = []
+    depth = 1
     for match in _TOKEN.finditer(text, opening.end()):
         kind = match.lastgroup or "end"
         word, end = match[kind], base + match.end()

@@ -24,7 +24,7 @@ RULE = record_type(link="i8", updates="i8")
 SHARE = record_type(rule="i8", action="i8", share="f8", next="i8")
 #: A rule, for one player: its eligibility trace, and its shares in the choice that awaits its update.
 #: The first `Wait.count` records also hold, as `member`, the rules that are `listed` as having either.
-CREDIT = record_type(trace="f8", shares="f8", member="i8", listed="?")
+CREDIT = record_type(eligibility="f8", shares="f8", member="i8", listed="?")
 #: A player: whether a choice awaits its update, the discounted reward since, and the decisions since
 #: that matched no rule.
 WAIT = record_type(reward="f8", gap="i8", count="i8", waiting="?")
@@ -155,7 +155,7 @@ def _release(credits: Record, wait: Any) -> None:
     for at in range(wait.count):
         rule = credits[at].member
         credit = credits[rule]
-        credit.shares, credit.listed = 0.0, credit.trace != 0
+        credit.shares, credit.listed = 0.0, credit.eligibility != 0
         credits[kept].member = rule
         kept += credit.listed
     wait.count, wait.waiting = kept, False
@@ -164,7 +164,7 @@ def _release(credits: Record, wait: Any) -> None:
 @inline
 def _clear_traces(credits: Record, wait: Any) -> None:
     for at in range(wait.count):
-        credits[credits[at].member].trace = 0.0
+        credits[credits[at].member].eligibility = 0.0
 
 
 @inline
@@ -180,13 +180,13 @@ def _update(learner: Rules, net: Net, player: int, after: float) -> None:
     error = wait.reward + discount * after - before
     for at in range(wait.count):
         rule, credit = learner.rules[credits[at].member], credits[credits[at].member]
-        credit.trace *= knob.trace_decay * discount
-        if abs(credit.trace) < knob.trace_tolerance:
-            credit.trace = 0.0
+        credit.eligibility *= knob.trace_decay * discount
+        if abs(credit.eligibility) < knob.trace_tolerance:
+            credit.eligibility = 0.0
         if credit.shares:
-            credit.trace += credit.shares / norm
-        if credit.trace:
-            _move(learner, net, rule.link, _rate(knob, rule.updates) * credit.trace * error)
+            credit.eligibility += credit.shares / norm
+        if credit.eligibility:
+            _move(learner, net, rule.link, _rate(knob, rule.updates) * credit.eligibility * error)
             rule.updates += 1
 
 

@@ -93,9 +93,7 @@ def test_both_drivers_learn_the_same_values():
     assert wrapped.learn(300).learner.values() == example("junction").learn(300).learner.values()
 
 
-@pytest.mark.parametrize(
-    "learner", [pytest.param("replay", marks=pytest.mark.xfail(reason="trials omit them")), "thesis"]
-)
+@pytest.mark.parametrize("learner", ["replay", "thesis"])
 def test_reward_rules_teach_every_learner_and_stay_out_of_scores(learner):
     reward = "sp {r (state <s> ^reward-link <r> ^place 1) --> (<r> ^reward.value 1)}"
 
