@@ -212,6 +212,9 @@ def test_a_dask_cluster_gives_the_same_numbers(folder, no_files):
     with LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **private) as cluster:
         arguments = ["s.toml", "--json", "--out", "far", "--scheduler", cluster.scheduler_address]
         far = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        sockets = [x for process in family if process.status() != "zombie" for x in process.net_connections()]
+        assert {x.laddr.ip for x in sockets if x.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     assert json.loads(far.stdout) == json.loads(study("s.toml", "--json", "--out", "near").stdout)
     assert stored("far") == stored("near")
 

@@ -1,12 +1,19 @@
 import http.client
 import json
+import os
+import re
+import signal
 import threading
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
+from click.testing import CliRunner
 
 from ratle import RatleError
+from ratle.commands.teach import main
 from ratle.commands.teach.server import listen, serving
 
 
@@ -84,3 +91,19 @@ def test_a_conversation(send):
 def test_a_port_in_use():
     with listen(0) as listener, pytest.raises(RatleError, match="Choose another with --port"):
         listen(listener.getsockname()[1])
+
+
+def test_the_browser_is_sent_to_the_page_through_a_private_file(begin, monkeypatch):
+    opened = []
+
+    def browse(uri):
+        file = Path(url2pathname(urlsplit(uri).path))
+        opened.extend([uri, file.stat().st_mode & 0o777, file.read_text()])
+        os.kill(os.getpid(), signal.SIGINT)
+
+    monkeypatch.setattr("webbrowser.open", browse)
+    result = CliRunner().invoke(main, ["--env", "MountainCar-v0", "--learner", "advice-only", "--out", "run"])
+    address, (uri, mode, content) = re.search(r"http://\S+", result.output)[0], opened
+    assert address in content and address.split("/")[3] not in uri and mode == 0o600
+    assert result.exit_code == 0 and "ratle-teach --resume run" in result.output
+    assert Path("run/checkpoint.npz").exists() and not list(Path("run").glob("*.html"))

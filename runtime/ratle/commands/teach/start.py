@@ -2,6 +2,8 @@
 
 import html
 import tempfile
+import threading
+import webbrowser
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -60,7 +62,9 @@ def _browser(address: str, folder: Path) -> Iterator[None]:
     with tempfile.NamedTemporaryFile("w", dir=folder, prefix="open-", suffix=".html") as file:
         file.write(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(address)}">')
         file.flush()
-        click.launch(Path(file.name).resolve().as_uri())
+        threading.Thread(
+            target=webbrowser.open, args=[Path(file.name).resolve().as_uri()], daemon=True
+        ).start()
         yield
 
 

@@ -20,11 +20,11 @@ export class Advice {
   }
 
   #typed() {
-    localStorage.setItem(UNSENT, this.editor.text);
     this.#send();
     $("apply").disabled = false;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(this.check, 1000 * PATIENCE);
+    localStorage.setItem(UNSENT, this.editor.text);
   }
 
   async #send() {

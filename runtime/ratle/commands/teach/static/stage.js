@@ -54,6 +54,7 @@ function showScreen({ image, text, episode, length, score, last_score: last, ove
 export class Stage {
   #playing = true;
   #owed = 0; // steps that are due, with a fraction
+  #rests = [0, 0]; // the seconds that the server asked us to wait after the last few frames
   #then = performance.now();
 
   /** `onFrame` is told of each frame, to light up the rules that fire in it. */
@@ -84,8 +85,10 @@ export class Stage {
     });
     if (!frame) return 2;
     [showScreen, showInputs, showActions, this.onFrame].forEach(show => show(frame));
-    if (!this.#playing) return Math.max(1, frame.rest); // The values go on changing while it trains.
-    const gap = Math.max(1 / Math.min(rate, MOST_FPS), frame.rest, frame.over ? CURTAIN / tempo : 0);
+    this.#rests = [...this.#rests.slice(-2), frame.rest];
+    const rest = this.#rests.toSorted((a, b) => a - b)[1]; // One slow frame shouldn't freeze the picture.
+    if (!this.#playing) return Math.max(1, rest); // The values go on changing while it trains.
+    const gap = Math.max(1 / Math.min(rate, MOST_FPS), rest, frame.over ? CURTAIN / tempo : 0);
     return gap - (performance.now() - now) / 1000;
   }
 }
