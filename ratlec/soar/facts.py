@@ -42,7 +42,7 @@ class Facts:
     def key(self, names: dict[str, Path] | None = None) -> Hashable:
         """The same for what Soar takes for duplicates, whatever the names of their variables.
 
-        Soar sorts conditions, but not the tests of one attribute, nor the negations under one identifier.
+        Soar sorts conditions, but not like tests of one attribute, nor negations under one identifier.
         """
         names = dict(names or {})
         for fact in self.facts:
@@ -52,7 +52,7 @@ class Facts:
         for fact in self.facts:
             if not fact.branch:
                 tests = [(x.relation, *[_same(value, names) for value in x.values]) for x in fact.tests]
-                groups[fact.path].append((fact.path, *tests))
+                groups[fact.path, any(x.relation == "=" for x in fact.tests)].append((fact.path, *tests))
         for block in self.negated:
             groups[block.roots].append(block.key(names))
         return frozenset(map(tuple, groups.values()))

@@ -203,7 +203,7 @@ def test_the_same_rules_are_dropped_as_duplicates(tmp_path):
         "-(<in> ^x 2 ^y 2)",
         "(<s> -^asleep)",
     ]
-    tests += ["(<o> -^axis up)", "(<in> ^y << 1 2 >>)", "(<in> ^y << 2 1 >>)", "(<in> ^x +1)"]
+    tests += ["(<o> -^axis up)", "(<in> ^y << 1 2 >>)", "(<in> ^y << 2 1 >>)", "(<in> ^x +1)", "(<in> ^y 4)"]
     path = tmp_path / "rules.soar"
     path.with_suffix(".rtl").write_text(VOCABULARY)
     path.write_text(
@@ -215,4 +215,4 @@ def test_the_same_rules_are_dropped_as_duplicates(tmp_path):
     )
     with Soar(path) as soar:
         assert {rule.id for rule in ratlec.compile_file(path).rules} == soar.values().keys()
-        assert 30 < len(soar.values()) < 60
+        assert 30 < len(soar.values()) < 70
