@@ -1,0 +1,77 @@
+"""Whatever the advice, a review ends in rules that compile and in shares that add up."""
+
+import random
+
+import gymnasium
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import ratle
+import ratlec
+from ratle.explain.arena import alone
+from ratle.explain.choices import gather
+from ratle.explain.refining.cases import Cases
+from ratle.explain.refining.drafts import open_up
+from ratle.explain.refining.search import Search
+from ratle.explain.refining.writing import sharpened, written
+from ratle.explain.experience import read
+from ratle.explain.review import review
+from tests.compiler.interpreter import VOCABULARY, observe
+from tests.compiler.programs import programs, text_of
+
+NAMES = ("P", "Q", "N", "M", "Color", "X", "Y", "Zero", "Pines", "Oaks")
+
+
+class Lottery(gymnasium.Env):
+    """It has a fourth action, which no generated NEVER forbids."""
+
+    observation_space = gymnasium.spaces.Box(-1, 100, (len(NAMES),))
+    action_space = gymnasium.spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        self.chance, self.left = random.Random(seed), 10
+        return self._draw(), {}
+
+    def _draw(self):
+        self.seen = observe(self.chance)
+        return np.float32([self.seen[name] for name in NAMES])
+
+    def step(self, action):
+        reward = float(action == (self.seen["P"] if self.seen["X"] > 4 else 2))
+        self.left -= 1
+        return self._draw(), reward, not self.left, False, {}
+
+
+@settings(max_examples=8, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(programs(never_reads_terms=False), st.sampled_from(["replay", "thesis", "rules"]), st.booleans())
+def test_any_advice_can_be_reviewed(parts, learner, forget):
+    agent, deltas = ratle.Agent(Lottery, learner=learner), []
+    for part in parts:
+        vocabulary = "" if deltas else VOCABULARY.replace("ACTION A, B, C", "ACTION A, B, C, D")
+        deltas.append(ratlec.compile_text(vocabulary + text_of(part), after=deltas))
+        agent.advise(deltas[-1])
+    if forget:
+        agent.advise(ratlec.compile_text(f"FORGET {parts[0][0][0]}", after=deltas))
+    found = review(agent.learn(400), ratlec.rebuild, worth_episodes=2, care=0.05)
+
+    assert [verdict.rule for verdict in found.verdicts] == [rule.id for rule in agent.advice.rules]
+    assert all(0 <= (x.followed_weighted or 0) <= 1 + 1e-9 and 0 <= x.fires <= 1 for x in found.verdicts)
+    printed = ratlec.compile_text(ratlec.decompile(found.refinement.advice))
+    assert {rule.id for rule in printed.rules} >= {rule.id for rule in found.refinement.advice.rules}
+    explained = agent.explain(Lottery().reset(seed=0)[0])
+    assert explained.rest + sum(explained.rules.values()) == pytest.approx(explained.q)
+
+    # Edits that cost next to nothing try every kind, and none may touch what is forbidden.
+    drafts, fixed = open_up(agent.advice, ())
+    cases = Cases(agent, gather(agent, 300), fixed, 0.9)
+    search = Search(agent.advice, cases, drafts, 1e-4)
+    search.run(20_000)
+    rules = tuple(sharpened(rule, cases) for rule in written(search.trial.drafts)[0])
+    edited = ratlec.rebuild(found.refinement.advice.model_copy(update={"rules": rules}))
+    before, after = (
+        read(alone(agent, advice).network, cases.experience).legal
+        for advice in (agent.advice, ratlec.compile_text(ratlec.decompile(edited)))
+    )
+    assert np.array_equal(before, after)
