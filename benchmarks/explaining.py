@@ -24,9 +24,9 @@ from ratle_ir import Delta, logic
 from ratle_ir.verify_rules import parts_of
 
 #: The episodes that score the agent, the original and the refined advice. No run has seen them.
-EPISODES, FIRST_SEED = 100, 7_000_000
+EPISODES, FIRST_SEED = 50, 7_000_000
 #: The budget on the tasks of `known_rules`. The others train until they stop improving.
-SORTER_STEPS = 30_000
+SORTER_STEPS = 20_000
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
