@@ -42,13 +42,17 @@ def start(work: Path) -> None:
     )
 
 
+def clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), time.process_time()])
+
+
 class TimedFolder(RunFolder):
-    seconds, saves = 0.0, 0
+    seconds, saves = np.zeros(2), 0
 
     def save(self, agent: Agent) -> None:
-        began = time.perf_counter()
+        began = clocks()
         super().save(agent)
-        self.seconds, self.saves = self.seconds + time.perf_counter() - began, self.saves + 1
+        self.seconds, self.saves = self.seconds + clocks() - began, self.saves + 1
 
 
 def wide_cart_pole() -> gymnasium.Env:
@@ -61,11 +65,13 @@ def wide_cart_pole() -> gymnasium.Env:
 def checkpoints(work: Path) -> None:
     for name, env in (("4 slots", "CartPole-v1"), ("256 slots", wide_cart_pole)):
         with TimedFolder(work / name) as folder:
-            began = time.perf_counter()
+            began = clocks()
             Training(Agent(env), Plan(steps=100_000, eval_every=50_000), folder).run()
-            share = folder.seconds / (time.perf_counter() - began)
+            wall, cpu = folder.seconds / (clocks() - began)
         size = (folder.path / "checkpoint.npz").stat().st_size / 1e6
-        print(f"{folder.saves} checkpoints of up to {size:.0f} MB ({name}): {share:.1%} of the run")
+        print(
+            f"{folder.saves} checkpoints of up to {size:.0f} MB ({name}): {wall:.1%}, or {cpu:.1%} in CPU time"
+        )
 
 
 def inbox(work: Path) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,8 +26,10 @@ from ratle_ir import Delta, DeltaError
 SLICE = 0.05
 #: Seconds between checkpoints; or, if that is longer, so many times what the last one took.
 SAVE_EVERY, SAVE_SPACING = 3.0, 50
-#: The final score's seeds start this far past the evaluations', and stay below training's.
-FINAL_SEEDS = 2**29
+#: How far past the evaluations' seeds are those that confirm a solution, and those of the final score.
+CONFIRMING_SEEDS, FINAL_SEEDS = 2**28, 2**29
+#: A solution is confirmed on this many times an evaluation's episodes.
+CONFIRMING = 3
 
 Reason = Literal["budget", "target", "solved", "levelled", "fixed", "stopped"]
 
@@ -89,6 +92,7 @@ class Training:
         self._save_at = 0.0
         self._policy: Any = None  # the one that was last evaluated, and its returns so far
         self._returns: list[float] = []
+        self._doubted: Any = None  # the last one that was put to confirmation
         if lessons and not agent.choices:  # Points of a Box are needed before the advice that names them.
             agent.advise(Delta(ir_version=ratle_ir.IR_VERSION, actions=lessons[0].delta.actions))
         self._teach()
@@ -174,9 +178,7 @@ class Training:
 
     def _evaluate(self, deadline: float) -> None:
         """Go on with the evaluation until the deadline. A policy that has not changed is not played again."""
-        agent, net, history = self.agent, self.agent.network.net, self.agent.history
-        weights = (net.links[POLICY], net.dense[POLICY], net.standard[POLICY], agent.learner.tested)
-        policy = (agent.advice, *(array.tobytes() for array in weights))
+        agent, history, policy = self.agent, self.agent.history, self._policy_now()
         if self._policy != policy:
             self._policy, self._returns = policy, []
         returns, episodes = self._returns, self.plan.eval_episodes
@@ -237,7 +239,24 @@ class Training:
             return "fixed"
         if evaluations[-1].step != self.agent.steps:
             return None
-        return pacing.ending(evaluations, self.threshold, plan.eval_episodes)
+        reason = pacing.ending(evaluations, self.threshold, plan.eval_episodes)
+        if reason == "solved" and not self._is_confirmed():
+            return pacing.ending(evaluations, math.inf, plan.eval_episodes)
+        return reason
+
+    def _is_confirmed(self) -> bool:
+        """Whether the policy reaches the threshold on more episodes too: a few can miss a rare disaster."""
+        if self._doubted == (policy := self._policy_now()):
+            return False
+        self._doubted, plan = policy, self.plan
+        returns = self._play(CONFIRMING * plan.eval_episodes, plan.eval_seed + CONFIRMING_SEEDS)
+        return statistics.fmean(returns) >= (self.threshold or 0.0)
+
+    def _policy_now(self) -> tuple[Any, ...]:
+        """All that decides how the agent plays."""
+        agent, net = self.agent, self.agent.network.net
+        weights = (net.links[POLICY], net.dense[POLICY], net.standard[POLICY], agent.learner.tested)
+        return (agent.advice, *(array.tobytes() for array in weights))
 
     def _learn(self, steps: int) -> None:
         """Learn from this many steps, or as far as the next thing that is due."""

@@ -1,10 +1,11 @@
 import csv
 
+import gymnasium
 import pytest
 
 import ratlec
 from ratle import Agent, DeltaError
-from ratle.training import Lesson, Plan, RunFolder, Training, loop
+from ratle.training import Lesson, Plan, RunFolder, Training, loop, pacing
 from tests.runtime.own_environments import BOAT, Boat
 from tests.runtime.support import STATEFUL, advised, curve, differences
 
@@ -76,6 +77,31 @@ def test_with_no_budget_it_solves_the_task_and_stops():
     assert outcome.evaluations[0].mean_return < -115
     assert (outcome.reason, outcome.evaluations[-1].mean_return >= -110) == ("solved", True)
     assert outcome.steps <= 70_000
+
+
+class Lottery(gymnasium.Env):
+    """Pays 1 on the evaluations' own seeds, and `elsewhere` on any other."""
+
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    spec = gymnasium.envs.registration.EnvSpec("Lottery-v0", reward_threshold=0.9)
+
+    def __init__(self, elsewhere):
+        self.elsewhere = elsewhere
+
+    def reset(self, *, seed=None, options=None):
+        self.prize = 1 if seed < Plan().eval_seed + 20 else self.elsewhere
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.prize, True, False, {}
+
+
+@pytest.mark.parametrize(("elsewhere", "ending"), [(1, ("solved", 100)), (0, ("levelled", 300))])
+def test_lucky_evaluations_are_not_a_solution(elsewhere, ending, monkeypatch):
+    monkeypatch.setattr(pacing, "CLEAR", pacing.Patience(100, 0))
+    monkeypatch.setattr(pacing, "SHORT", pacing.Patience(300, 0))
+    outcome = Training(Agent(lambda: Lottery(elsewhere)), Plan(eval_every=50)).run()
+    assert (outcome.reason, outcome.steps) == ending
 
 
 def test_advice_that_could_not_be_linked_later_is_refused_now():
