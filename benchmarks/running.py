@@ -70,7 +70,7 @@ def checkpoints(work: Path) -> None:
             wall, cpu = folder.seconds / (clocks() - began)
         size = (folder.path / "checkpoint.npz").stat().st_size / 1e6
         print(
-            f"{folder.saves} checkpoints of up to {size:.0f} MB ({name}): {wall:.1%}, or {cpu:.1%} in CPU time"
+            f"{folder.saves} checkpoints of up to {size:.0f} MB ({name}): {wall:.1%}, {cpu:.1%} of CPU time"
         )
 
 

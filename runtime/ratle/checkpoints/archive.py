@@ -32,15 +32,13 @@ def write(snapshot: Snapshot, path: Path) -> None:
     if not all(np.isfinite(snapshot.arrays[f"network/{name}"]).all() for name in ("links", "dense")):
         step = snapshot.arrays["scene/clock.steps"][0]
         raise RunError(f"at step {step}, the network's weights are no longer finite; a lower `rate` may help")
-    seal = hashlib.sha256()
     with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, pieces in _members(snapshot):
-            _add(seal, name, pieces)
             entry = zipfile.ZipInfo(name)
             entry.file_size = sum(map(len, pieces))
             with archive.open(entry, "w") as member:
                 member.writelines(pieces)
-        archive.writestr(zipfile.ZipInfo(SEAL), seal.hexdigest())
+        archive.writestr(zipfile.ZipInfo(SEAL), _seal(archive))
 
 
 def _members(snapshot: Snapshot) -> Iterator[tuple[str, Sequence[Content]]]:
@@ -53,10 +51,12 @@ def _members(snapshot: Snapshot) -> Iterator[tuple[str, Sequence[Content]]]:
         yield f"{name}.npy", [head.getvalue(), whole.reshape(-1).view(np.uint8).data]
 
 
-def _add(seal: Any, name: str, pieces: Sequence[Content]) -> None:
-    seal.update(f"{name}\n{sum(map(len, pieces))}\n".encode())
-    for piece in pieces:
-        seal.update(piece)
+def _seal(archive: zipfile.ZipFile) -> bytes:
+    """A hash of the members' checksums. The zip holds each member to its checksum, which an editor renews."""
+    listing = [
+        (entry.filename, entry.file_size, entry.CRC) for entry in archive.infolist() if entry.filename != SEAL
+    ]
+    return hashlib.sha256(json.dumps(listing).encode()).hexdigest().encode()
 
 
 def read(path: Path) -> Snapshot:
@@ -71,10 +71,7 @@ def read(path: Path) -> Snapshot:
             raise CheckpointError(
                 f"it has format {version}, and this ratle reads format {FORMAT}: upgrade ratle"
             )
-        sealed, seal = members.pop(SEAL), hashlib.sha256()
-        for name, content in members.items():
-            _add(seal, name, [content])
-        if sealed != seal.hexdigest().encode():
+        if members.pop(SEAL) != _seal(archive):
             raise CheckpointError("it has been edited or damaged since it was saved")
         header, advice = Header.model_validate_json(members.pop(HEADER)), ratle_ir.loads(members.pop(ADVICE))
         arrays = {
