@@ -116,14 +116,7 @@ CASES = {
     "harmful-sorter": Case(
         known_rules.VOCABULARY + known_rules.MIXED_ADVICE, "1 overruled", only_harmful, known_rules.three_ways
     ),
-    "harmful-car": Case(
-        """USE mountain_car
-        RULE Forward: IF Velocity > 0 THEN PushRight END
-        RULE Back: IF Velocity < 0 THEN PushLeft END
-        RULE Harmful: IF Position < -0.7 AND Velocity > 0.01 THEN PushLeft END""",
-        "1 overruled",
-        only_harmful,
-    ),
+    "mountain_car_mixed": Case("", "1 overruled", only_harmful),
     "cart_pole": Case("", "475", lambda run: (run.refined_score >= 475 and _short(run), run.refined_score)),
     "mountain_car": Case(
         "",

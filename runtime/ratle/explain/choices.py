@@ -1,11 +1,12 @@
 """What the agent would now choose in each state, and how much that matters to it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ratle.errors import RunError
 from ratle.explain.arena import Contender, Match, can_play, itself, step_seconds
 from ratle.explain.experience import Experience, Reading, has_state, joined, read, recalled
 from ratle.kernels.acting import manner
@@ -38,18 +39,23 @@ def gather(agent: "Agent", states: int | None = None) -> Experience:
     if isinstance(memory, Memory) and memory.marks[0].written:
         parts.append(recalled(memory, states // 2, whole_episodes=has_state(agent.network)))
     remembered = sum(map(len, parts))
-    if not remembered or can_play(agent):
-        policies = [itself(agent)]
-        if agent.learner.learns and remembered < min(agent.steps, states) // 4:
-            policies.append(
-                Contender(agent.network, manner(epsilon=STRAYING, obey=agent.learner.tested[0].obey))
-            )
-        steps = min((states - remembered) // agent.task.players, max(8, int(GATHERING / step_seconds(agent))))
-        matches = (
-            Match(agent, policy).play(limit=steps // len(policies), logged=True) for policy in policies
-        )
-        parts += [match.log.experience() for match in matches]
+    try:
+        if not remembered or can_play(agent):
+            for match in _matches(agent, states - remembered, remembered < min(agent.steps, states) // 4):
+                parts.append(match.log.experience())
+    except RunError:  # Training and evaluation report such faults; a verdict can do with the states it has.
+        if not parts:
+            raise
     return joined(parts)
+
+
+def _matches(agent: "Agent", states: int, straying: bool) -> Iterator[Match]:
+    policies = [itself(agent)]
+    if straying and agent.learner.learns:
+        policies.append(Contender(agent.network, manner(epsilon=STRAYING, obey=agent.learner.tested[0].obey)))
+    steps = min(states // agent.task.players, max(8, int(GATHERING / step_seconds(agent))))
+    for policy in policies:
+        yield Match(agent, policy).play(limit=max(1, steps // len(policies)), logged=True)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def prune(agent: "Agent") -> list[Verdict]:
     while orphans := _orphans(advice, gone):
         gone += orphans
     if gone:
-        agent.advise(forgetting(gone))
+        agent.advise(forgetting(gone), name="pruning")
     return [verdict for verdict in verdicts if verdict.rule in gone]
 
 

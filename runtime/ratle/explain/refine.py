@@ -44,15 +44,17 @@ SECONDS, SHARE_OF_TIME = 1.0, 0.15
 EPISODES = 100
 #: The share of choices that default bands may change.
 BLUR = 0.01
+#: The share of the gain in return that may be given up for shorter advice.
+CLOSE = 0.04
 
 
 @dataclass(frozen=True)
 class Refinement:
     """Refined advice, with its header in `advice.notes`.
 
-    `agreement` is the share of the agent's own states in which the advice alone chooses as it does, and
-    `weighted_agreement` the share of the value at stake there that it keeps. The returns are means over
-    `episodes` episodes of `advice-only`, and None if there was no time or no environment to play in.
+    `agreement` is the share of states in which the advice alone chooses as the agent does, and in
+    `weighted_agreement` each counts by what is at stake. The returns are means over `episodes` episodes
+    of `advice-only`, and None if there was no time or no environment to play in.
     """
 
     advice: Delta
@@ -102,8 +104,8 @@ def refine(
     original = rebuild(given) if editable else alone(agent, given).network.advice
     if not can_play(agent):
         return _headed(agent, Refinement(rebuild(own) if own else original, bool(own)), experience, [])
-    contest = _Contest(agent, rebuild, original, care)
     try:
+        contest = _Contest(agent, rebuild, original, care)
         if own:
             return contest.present(contest.enter(rebuild(own)), experience, insist=True)
         if editable and agent.learner.learns and agent.steps and original.links:
@@ -183,9 +185,10 @@ class _Contest:
             spare = (self.left - 2 * self.turn) // 2
             for entry in field if len(field) > 1 else ():
                 self._play(entry.trials, spare // len(field))
-        top = max(x.trials.scores.mean() for x in field)
-        slack = 0.02 * abs(top - self.original.trials.scores.mean())
-        return min((x for x in field if x.trials.scores.mean() >= top - slack), key=lambda x: x.size)
+        top = max(field, key=lambda x: x.trials.scores.mean())
+        aim, start = top.trials.scores.mean(), self.original.trials.scores
+        close = (x for x in self.candidates[1:] if _matches(x.trials.scores, aim, start))
+        return min([top, *close], key=lambda x: x.size)
 
     def present(self, entry: _Candidate, experience: Experience, *, insist: bool = False) -> Refinement:
         """Score it on episodes that had no part in choosing it. It must beat the original there."""
@@ -214,20 +217,28 @@ class _Contest:
 
 
 def _matches(scores: Doubles, aim: float, start: Doubles) -> bool:
-    """Whether advice has surely come as far as the agent, to within a twentieth of the way."""
+    """Whether advice has surely come as far as `aim`, or within CLOSE of the way from `start`."""
     if len(scores) < 3 or not len(start):
         return False
     mean, error = advantage(scores, np.zeros(len(scores)))
-    return bool(mean - error >= aim - 0.05 * abs(aim - start.mean()))
+    return bool(mean - error >= aim - CLOSE * abs(aim - start.mean()))
+
+
+def _agreement(agent: "Agent", advice: Delta, experience: Experience) -> tuple[float, float]:
+    """How often the advice takes one of the agent's best actions: plainly, and weighted by the stakes."""
+    own, advised = (choices_of(x, experience) for x in (greedy(agent), alone(agent, advice)))
+    legal, values = own.reading.legal, np.where(own.reading.legal, own.values, 0.0)
+    right = (own.odds > 0) | best(values, legal)
+    regret = np.where(legal & ~right, np.abs((values * own.odds).sum(0) - values), np.inf)
+    nearest = np.where(np.isfinite(regret).any(0), regret.min(0), 0.0)
+    stakes = advised.odds * np.where(np.isfinite(regret), regret, nearest)
+    plain = float((advised.odds * right).sum(0).mean())
+    return plain, float((stakes * right).sum() / stakes.sum()) if stakes.any() else plain
 
 
 def _headed(agent: "Agent", found: Refinement, experience: Experience, notes: Sequence[str]) -> Refinement:
     """The refinement with its agreement measured, and its header written."""
-    own, advised = (choices_of(x, experience) for x in (greedy(agent), alone(agent, found.advice)))
-    legal = own.reading.legal
-    regret = np.where(legal, own.values.max(0, initial=-1e300) - np.where(legal, own.values, 0.0), 0.0)
-    agreement = float((((own.odds > 0) | best(own.values, legal)) * advised.odds).sum(0).mean())
-    weighted = 1 - float((regret * advised.odds).sum() / (regret.max(0).sum() or 1.0))
+    agreement, weighted = _agreement(agent, found.advice, experience)
     lines = [
         f"Refined from an agent after {agent.steps:,} steps."
         if found.changed

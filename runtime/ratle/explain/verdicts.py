@@ -39,7 +39,7 @@ class Worth:
     """What happens to the return when the agent is made to obey a rule, and when the rule is removed."""
 
     obeyed: Change
-    removed: Change
+    removed: Change | None  # None for a rule with a NEVER, which holds in every episode that is played
     episodes: int
 
 
@@ -78,7 +78,7 @@ class _Following:
     @property
     def outcome(self) -> Outcome:
         """Any agent mostly follows a DO_NOT, so the bar for being overruled rises with `chance`."""
-        if self.weighted >= KEPT:
+        if round(self.weighted, 2) >= KEPT:
             return "kept"
         return "overruled" if self.weighted < 0.2 + self.chance / 3 and self.states >= FEWEST else "changed"
 

@@ -26,7 +26,9 @@ def strength(verdict: Verdict) -> str:
     return f"{figure(then)} → {figure(round(now, 2) if abs(then) >= 0.1 else now)}"
 
 
-def change(found: Change) -> str:
+def change(found: Change | None) -> str:
+    if found is None:
+        return "not tried"
     if found.high - found.low < 1e-9 and abs(found.change) < 1e-9:
         return "0"
     half = found.high - found.change

@@ -44,7 +44,9 @@ def with_worth(agent: "Agent", verdicts: Sequence[Verdict], episodes: int = EPIS
         # A rule that is silent all through those episodes would leave them as they were.
         taught, heard = (any(cells[x].max(initial=0) > 0.01 for x in own.sources) for cells in seen)
         obeyed = change(variant(agent, _obeying(agent, trained, own))) if taught and own.actions else same
-        removed = change(variant(agent, without(trained, [verdict.rule]))) if heard else same
+        removed = None
+        if not any(wire.target.startswith("forbid:") for wire in own.outputs):
+            removed = change(variant(agent, without(trained, [verdict.rule]))) if heard else same
         yield replace(verdict, worth=Worth(obeyed, removed, episodes))
 
 

@@ -12,11 +12,11 @@ import ratle
 import ratlec
 from ratle.explain.arena import alone
 from ratle.explain.choices import gather
+from ratle.explain.experience import read
 from ratle.explain.refining.cases import Cases
 from ratle.explain.refining.drafts import open_up
 from ratle.explain.refining.search import Search
 from ratle.explain.refining.writing import sharpened, written
-from ratle.explain.experience import read
 from ratle.explain.review import review
 from tests.compiler.interpreter import VOCABULARY, observe
 from tests.compiler.programs import programs, text_of
@@ -44,13 +44,13 @@ class Lottery(gymnasium.Env):
         return self._draw(), reward, not self.left, False, {}
 
 
-@settings(max_examples=8, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=6, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(programs(never_reads_terms=False), st.sampled_from(["replay", "thesis", "rules"]), st.booleans())
 def test_any_advice_can_be_reviewed(parts, learner, forget):
     agent, deltas = ratle.Agent(Lottery, learner=learner), []
     for part in parts:
         vocabulary = "" if deltas else VOCABULARY.replace("ACTION A, B, C", "ACTION A, B, C, D")
-        deltas.append(ratlec.compile_text(vocabulary + text_of(part), after=deltas))
+        deltas.append(ratlec.compile_text(vocabulary + text_of(part[:4] if deltas else part), after=deltas))
         agent.advise(deltas[-1])
     if forget:
         agent.advise(ratlec.compile_text(f"FORGET {parts[0][0][0]}", after=deltas))

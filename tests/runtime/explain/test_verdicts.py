@@ -5,6 +5,7 @@ import pytest
 import ratle
 import ratlec
 from benchmarks import known_rules
+from ratle.explain.review import review
 from ratle.explain.verdicts import judge
 from ratle.explain.worth import with_worth
 from ratle.kernels.network import POLICY
@@ -122,3 +123,16 @@ def test_removing_the_rule_that_a_policy_rests_on_costs_its_return(sorter):
     (verdict,) = with_worth(agent, agent.explain(), 10)
     assert verdict.worth.removed.change == pytest.approx(-20, abs=0.5)
     assert verdict.worth.obeyed.change == pytest.approx(0, abs=0.2)
+
+
+def test_no_episode_is_played_without_a_never(sorter):
+    advice = """
+    RULE Wet: IF NOT Dry THEN INFER Soaked END
+    RULE Safe: IF Soaked THEN NEVER Keep END
+    RULE Always: IF TRUE THEN Keep END
+    """
+    agent, kept = sorter("size_decides", advice, 1_000, learner="thesis"), []
+    agent.task.eval_env.pay = lambda part, action: kept.append(bool(action == 0 and not part[3])) or 0.0
+    found = review(agent, ratlec.rebuild, worth_episodes=3, care=0.1)
+    assert [verdict.worth.removed is None for verdict in found.verdicts] == [False, True, False]
+    assert set(kept) == {False}

@@ -164,7 +164,8 @@ class Search:
             yield from (TRUE, FALSE)
             if given := comparison_in(slot.given):
                 yield from splitter.moved(given, gains)
-                yield from splitter.tilted(given, gains)
+                # A comparison that is turned round would no longer be the teacher's.
+                yield from (x for x in splitter.tilted(given, gains) if x.relation[0] == given.relation[0])
         if isinstance(slot.now, Compare) and slot.now != slot.given:
             yield from splitter.moved(slot.now, gains)
 

@@ -83,8 +83,6 @@ def _antecedent(slot: Slot) -> str:
     changes += [f"moved the weight of {x} from {w:g} to {new[x]:g}" for x, w in old.items() if new[x] != w]
     if now.around != given.around:
         changes.append(f"moved the centre from {given.around:g} to {now.around:g}")
-    if now.relation[0] != given.relation[0]:
-        changes.append("turned the comparison round")
     if _bounds(now) != _bounds(given) or not changes:
         what = "threshold" if now.upper is None else "interval"
         changes.append(f"moved the {what} from {_bounds(given)} to {_bounds(now)}")
