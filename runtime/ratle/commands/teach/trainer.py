@@ -15,7 +15,7 @@ from ratle_ir import RatleError
 #: Seconds of work between looks at what the page wants, and of waiting when there is no work.
 SLICE, IDLE = 0.01, 0.03
 #: The seconds between evaluations that we aim at, and the share of the time that they may take at full pace.
-EVALUATE_EVERY, EVALUATION_SHARE = 0.5, 0.05
+EVALUATE_EVERY, EVALUATION_SHARE = 0.5, 0.04
 #: Seconds of evaluation, after each advice, before that share applies. The curve moves fastest then.
 GRACE = 0.25
 

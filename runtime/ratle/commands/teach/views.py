@@ -12,7 +12,7 @@ from ratle_ir import RatleError, fold
 Json = dict[str, Any]
 
 #: At full pace, the shares of the time that frames and verdicts may take. The page waits accordingly.
-FRAME_SHARE, VERDICT_SHARE = 0.11, 0.02
+FRAME_SHARE, VERDICT_SHARE = 0.09, 0.02
 #: The seconds that a request costs the server's thread, and the most that one is charged.
 REQUEST, DEAREST = 0.0007, 0.25
 #: The most points of the curve and verdicts that are sent, and the states that a verdict rests on.
