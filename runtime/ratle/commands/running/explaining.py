@@ -68,7 +68,7 @@ def tell(summary: "Summary", found: Review, training: Training, outcome: Outcome
                 summary.parts.append(
                     f"Of all {len(found.verdicts):,} rules: {wording.tally(found.verdicts)}."
                 )
-        summary.parts += _refined(found, folder)
+        summary.parts += _refined(found, folder) if training.agent.learner.learns and outcome.steps else []
     if options.prune:
         summary.data["pruned"] = list(found.pruned)
         names = [verdict.name for verdict in found.verdicts if verdict.rule in found.pruned]
@@ -100,7 +100,7 @@ def _table(first: str, *headings: str) -> Table:
 def _refined(found: Review, folder: Path) -> list[str]:
     refinement = found.refinement
     if not refinement.changed:
-        return []
+        return ["No change to the advice was shown to score better."]
     suffix = ".soar" if any(rule.exact for rule in refinement.advice.rules) else ".rtl"
     command = shlex.join(["ratlec", str(folder / "refined.json"), "-o", f"refined{suffix}"])
     if refinement.mean_return is None or refinement.original_return is None:
