@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ratle.kernels.jit import Doubles, Record, inline, kernel
+from ratle.kernels.jit import Doubles, inline, kernel
 from ratle.kernels.network import Net
 from ratle.kernels.simd import Pack, load, root, store, zero
 
@@ -15,6 +15,9 @@ _FIRST, _SECOND, _FLOOR = 0.9, 0.999, 1e-8
 class Strides(NamedTuple):
     """How each of the advice's links moves, given that they are in the environment's own units."""
 
+    first_rows: int  # the rows of dense weights that read the features
+    first_size: float  # a factor on their rate
+    first_decay: float  # their weight decay, as a multiple of the rate
     size: Doubles  # [link]: a factor on the rate
     centre: Doubles  # [link]: the value of its source about which it turns, moving the bias to match
     decay: Doubles  # [link]: the share of its weight that each update takes away
@@ -29,15 +32,15 @@ def _moments(gradient: Pack, mean: Pack, square: Pack) -> tuple[Pack, Pack]:
 
 
 @kernel
-def descend(net: Net, strides: Strides, knobs: Record, rate: float, updates: int) -> None:
-    """Apply and clear the gradient, for the `updates`th time."""
+def descend(net: Net, strides: Strides, rate: float, share: float, updates: int) -> None:
+    """Apply and clear the gradient, for the `updates`th time, and move the average by `share`."""
     rate *= math.sqrt(1 - math.pow(_SECOND, updates)) / (1 - math.pow(_FIRST, updates))
-    share = max(knobs[0].averaging, 1 / updates)
     online, average, gradients = net.dense[ONLINE], net.dense[AVERAGE], net.dense[GRADIENT]
     means, squares = net.dense[MEAN], net.dense[SQUARE]
     for row in range(len(online)):
         mean, square = _moments(load(gradients, row, 0), load(means, row, 0), load(squares, row, 0))
-        weight = load(online, row, 0) - rate * mean / (root(square) + _FLOOR)
+        stride, keep = (rate * strides.first_size, 1 - rate * strides.first_decay) if row < strides.first_rows else (rate, 1.0)
+        weight = load(online, row, 0) * keep - stride * mean / (root(square) + _FLOOR)
         store(means, row, 0, mean)
         store(squares, row, 0, square)
         store(gradients, row, 0, zero(gradients))

@@ -108,7 +108,8 @@ def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
     marks = memory.marks[0]
     if event > CONTINUED or marks.written - marks.swept > len(learner.rows) // 2:
         youth = math.exp(-scene.clock[0].steps / knob.anneal)
-        now.discount = knob.discount * (1 - youth * knob.myopia)
+        horizon = max(10.0, knob.foresight * math.sqrt(marks.written) / learner.seen.shape[1])
+        now.discount = min(knob.discount, 1 - 1 / horizon)
         now.lookahead = knob.lookahead + youth * knob.eagerness
         rescale(net, learner.seen, marks.written, learner.tally, learner.knobs)
         sweep(memory, net, AVERAGE, learner.batch, marks.written, learner.tally)
@@ -142,5 +143,5 @@ def _update(learner: Replay, net: Net, scene: Scene) -> None:
         for action in range(len(q)):
             q[action] = min(max(error, -limit), limit) / count if action == fact.action else 0.0
     backpropagate(net, ONLINE, GRADIENT, batch, count)
-    rate = knob.rate * max(knob.least, 1 / math.sqrt(1 + updates / knob.settling))
-    descend(net, learner.strides, learner.knobs, rate, updates)
+    calm = max(knob.least, 1 / math.sqrt(1 + updates / knob.settling))
+    descend(net, learner.strides, knob.rate * calm, max(knob.averaging * calm, 1 / updates), updates)

@@ -28,13 +28,15 @@ def standings() -> Record:
         bouts=0,
         explored=0,  # the steps that were spent exploring
         tried=0,  # and in other bouts
-        advised=False,  # whether the policy is worth measuring before any challenger has won
+        advised=False,  # the policy has advice that no challenger has yet beaten
         probation=False,  # the policy has new advice, and FALLBACK is what it was before
         rejected=0,  # challengers turned down since the policy last played
         held=0.0,  # the number of bouts in the policy's record
         held_sum=0.0,
+        held_squares=0.0,  # kept only while it is `advised`
         new=0,  # and in the challenger's, without the imagined ones
         new_sum=0.0,
+        new_squares=0.0,
         expected=0.0,  # the form when the challenger started
         form=0.0,  # the running mean of scores in bouts that don't explore
         variance=0.0,  # and their running variance
@@ -53,7 +55,7 @@ def line_up(table: Record, net: Net, knobs: Record) -> None:
         now.playing = POLICY
     elif now.explored <= knob.exploring * (now.explored + now.tried):
         now.playing = ONLINE
-    elif 0 < now.held < 2 or now.rejected >= knob.recheck:
+    elif 0 < now.held < 2 or now.rejected >= knob.recheck or (now.advised and now.held < now.new):
         now.playing, now.rejected = POLICY, 0
     else:
         now.playing = CHALLENGER
@@ -81,11 +83,13 @@ def settle(table: Record, net: Net, knobs: Record) -> None:
     if now.playing == POLICY:
         now.held += 1
         now.held_sum += now.score
+        now.held_squares += now.score**2
     else:
         now.new += 1
         now.new_sum += now.score
+        now.new_squares += now.score**2
         if _judge_advice(table, net, knobs) if now.probation else _judge_challenger(table, net, knobs):
-            now.new, now.new_sum, now.probation = 0, 0.0, False
+            now.new, now.new_sum, now.new_squares, now.probation = 0, 0.0, 0.0, False
 
 
 @inline
@@ -94,9 +98,15 @@ def _judge_challenger(table: Record, net: Net, knobs: Record) -> bool:
     count, total = now.new + knob.imagined, now.new_sum + knob.imagined * now.expected
     held = now.held_sum / now.held if now.held else -math.inf
     error, over = math.sqrt(now.variance / count), now.new >= _longest_trial(table, knobs)
-    if total / count > held + (0.0 if over else knob.promote * error):
+    lead = 0.0 if over else knob.promote * error
+    if now.advised:
+        # Where luck plays a large part, one of many challengers would soon beat the advice by chance.
+        luck = max(now.held_squares - now.held * held * held, 0.0) / max(now.held - 1, 1)
+        lead = max(lead, knob.proof * math.sqrt(luck / count + luck / now.held))
+        over = now.new >= 2 * _longest_trial(table, knobs)
+    if total / count > held + lead:
         duplicate(net, CHALLENGER, POLICY)
-        now.held, now.held_sum, now.rejected = count, total, 0
+        now.held, now.held_sum, now.rejected, now.advised = count, total, 0, False
         return True
     if over or now.new_sum / now.new <= held - knob.reject * error:
         now.rejected += 1
@@ -112,9 +122,10 @@ def _judge_advice(table: Record, net: Net, knobs: Record) -> bool:
     over = now.new >= _longest_trial(table, knobs)
     if lead < (0.0 if over else -error):
         duplicate(net, FALLBACK, POLICY)
+        now.advised = False
         return True
     if over:
-        now.held, now.held_sum, now.rejected = now.new, now.new_sum, 0
+        now.held, now.held_sum, now.held_squares, now.rejected = now.new, now.new_sum, now.new_squares, 0
     return bool(over)
 
 

@@ -27,10 +27,10 @@ MEMORY_BUDGET = 100_000_000
 class ReplaySettings(Settings):
     discount: float = Field(0.99, ge=0, le=1)
     hidden: int = Field(64, ge=1, le=4096)
-    layers: int = Field(2, ge=0, le=8)
+    layers: int = Field(2, ge=1, le=8)
     batch: int = Field(64, ge=WIDTH, le=4096, multiple_of=WIDTH)
     updates: float = Field(1.0, ge=0, le=1000)
-    rate: float = Field(7e-4, ge=0)
+    rate: float = Field(8e-4, ge=0)
     capacity: int = Field(100_000, ge=1000)
     epsilon: float = Field(0.12, ge=0, le=1)
     lookahead: float = Field(0.7, ge=0, le=1)
@@ -55,12 +55,13 @@ class ReplaySettings(Settings):
     largest: float = 0.1
     warmup: int = 64
     huber: float = 0.2
-    least: float = 0.25
-    settling: float = 30000
+    least: float = 0.1
+    settling: float = 10000
     bias_init: float = 0.3
-    recency: float = 0.7
+    recency: float = 0.5
     anneal: float = 10000
-    myopia: float = 0.0
+    foresight: float = 10.0
+    proof: float = 1.5
     eagerness: float = 0.2
 
 
@@ -122,6 +123,9 @@ class ReplayLearner(Learner):
         fuzzy = [unit.kind == "fuzzy" for unit in self.network.advice.units]
         wiring.reach[:units] = fuzzy * np.minimum(0.25, 10 / sweep[:units])
         return Strides(
+            first_rows=int(self.network.table[1, dense.PANEL]),
+            first_size=min(1.0, (12 / self.task.slots.size) ** 0.5),
+            first_decay=min(10.0, self.task.slots.size / 33),
             size=size / layout.span * wiring.pace,
             centre=layout.centre * ~to_action,
             decay=settings.advice_decay * to_action * wiring.pace,
@@ -151,9 +155,9 @@ class ReplayLearner(Learner):
                 weights[FALLBACK] = weights[POLICY]
         net.links[FALLBACK, new & to_action & (net.wiring.pace > 0)] = 0
         if withdrawn:  # the policy that earned the record is gone
-            now.held, now.held_sum = 0, 0
+            now.held, now.held_sum, now.held_squares = 0, 0, 0
         now.probation, now.advised, now.counts = now.held > 0, True, False
-        now.new, now.new_sum = 0, 0
+        now.new, now.new_sum, now.new_squares = 0, 0, 0
 
     def memory(self) -> dict[str, NDArray[Any]]:
         state = self.state
