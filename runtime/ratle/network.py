@@ -80,6 +80,8 @@ class Network:
         biases = {unit.id: at for unit, at in zip(self.advice.units, old.bias_at, strict=True)}
         origins = np.full(len(layout.given), -1)
         origins[layout.bias_at] = [biases.get(unit.id, -1) for unit in linked.advice.units]
+        totals = slice(-2 * self.actions - 2, -1)
+        origins[layout.wiring.starts[totals]] = old.wiring.starts[totals]
         origins[layout.link_at] = np.append(old.link_at, -1)[list(linked.origins)]
         new: NDArray[np.bool_] = origins < 0
         links = np.ascontiguousarray(np.where(new, 0.0, self.net.links[:, origins]))

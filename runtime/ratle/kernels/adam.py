@@ -13,7 +13,7 @@ _FIRST, _SECOND, _FLOOR = 0.9, 0.999, 1e-8
 
 
 class Strides(NamedTuple):
-    """How each of the advice's links moves, given that they are in the environment's own units."""
+    """How the weights move. The advice's links are in the environment's own units, so each has its own."""
 
     first_rows: int  # the rows of dense weights that read the features
     first_size: float  # a factor on their rate
@@ -39,7 +39,11 @@ def descend(net: Net, strides: Strides, rate: float, share: float, updates: int)
     means, squares = net.dense[MEAN], net.dense[SQUARE]
     for row in range(len(online)):
         mean, square = _moments(load(gradients, row, 0), load(means, row, 0), load(squares, row, 0))
-        stride, keep = (rate * strides.first_size, 1 - rate * strides.first_decay) if row < strides.first_rows else (rate, 1.0)
+        stride, keep = (
+            (rate * strides.first_size, 1 - rate * strides.first_decay)
+            if row < strides.first_rows
+            else (rate, 1.0)
+        )
         weight = load(online, row, 0) * keep - stride * mean / (root(square) + _FLOOR)
         store(means, row, 0, mean)
         store(squares, row, 0, square)

@@ -13,7 +13,7 @@ Stream = NDArray[np.uint64]
 
 
 def stream(seed: int) -> Stream:
-    return np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
 
 
 @inline
@@ -21,7 +21,7 @@ def scramble(bits: np.uint64) -> np.uint64:
     # The ufuncs wrap around silently when this runs uncompiled, where the operators would warn.
     bits = np.multiply(bits ^ (bits >> np.uint64(30)), np.uint64(0xBF58476D1CE4E5B9))
     bits = np.multiply(bits ^ (bits >> np.uint64(27)), np.uint64(0x94D049BB133111EB))
-    return bits ^ (bits >> np.uint64(31))
+    return np.uint64(bits ^ (bits >> np.uint64(31)))
 
 
 @inline

@@ -25,7 +25,9 @@ FACTS = np.dtype(
             ("reward", np.float32),  # the environment's, for arriving at this row
             ("bonus", np.float32),  # the reward rules'
             ("target", np.float32),  # for Q(this row, its action), in the network's units
+            ("value", np.float32),  # the largest Q here
             ("tail", np.float32),  # what the row before bootstraps from
+            ("surprise", np.float32),  # the one-step error of its Q
             ("explored", np.int32),  # whether the action was a random one
         ],
     )
@@ -116,6 +118,7 @@ def sweep(memory: Memory, net: Net, copy: int, batch: Batch, end: int, tally: Re
     """Renew the targets of one batch of rows before `end`. Returns the first row's number.
 
     `tally` has the discount, λ as `lookahead`, and the `unit` that turns a reward into the network's.
+    It gets the running means of a step's squared surprise, and of that times the next step's: `echo`.
     """
     size, marks, now = len(memory.facts), memory.marks[0], tally[0]
     start = max(oldest(memory), end - len(batch.q))
@@ -125,13 +128,18 @@ def sweep(memory: Memory, net: Net, copy: int, batch: Batch, end: int, tally: Re
     for number in range(end - 1, start - 1, -1):
         fact, q = memory.facts[number % size], batch.q[number - start]
         value = best(q, memory.legal[number % size])
-        fact.tail = 0.0 if fact.action == TERMINAL else value
+        fact.value = fact.tail = 0.0 if fact.action == TERMINAL else value
+        fact.surprise = 0.0
         if fact.action >= 0 and number + marks.players < marks.written:
             after = memory.facts[(number + marks.players) % size]
-            gain = (after.reward + after.bonus) * now.unit + now.discount * after.tail
-            fact.target = gain
+            reward = (after.reward + after.bonus) * now.unit
+            fact.target = reward + now.discount * after.tail
             if not fact.explored:
-                fact.tail += now.lookahead * (gain - value)
+                fact.tail += now.lookahead * (fact.target - value)
+            fact.surprise = reward + now.discount * after.value - q[fact.action]
+            if after.action >= 0:
+                now.echo += 1e-3 * (fact.surprise * after.surprise - now.echo)
+                now.surprise += 1e-3 * (fact.surprise**2 - now.surprise)
     return int(start)
 
 

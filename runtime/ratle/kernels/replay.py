@@ -3,15 +3,25 @@
 import math
 from typing import NamedTuple
 
-from ratle.kernels.acting import FINE, bonus, choose, commit, draw, perceive
+from ratle.kernels.acting import FINE, bonus, choose, commit, perceive
 from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, Strides, descend
 from ratle.kernels.chance import uniform
-from ratle.kernels.jit import Doubles, Integers, Record, inline, kernel, record
+from ratle.kernels.dense import PANEL
+from ratle.kernels.exploring import jolt, whim
+from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
 from ratle.kernels.memory import CUT, TERMINAL, Memory, fetch, oldest, remember, sweep
-from ratle.kernels.network import Batch, Net, backpropagate, evaluate
+from ratle.kernels.network import Batch, Net, action_cell, backpropagate, evaluate
 from ratle.kernels.scales import note_observation, note_reward, rescale
+from ratle.kernels.simd import WIDTH
 from ratle.kernels.trials import LONGEST_BOUT, line_up, settle
 from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, Scene, step
+
+#: The steps before the first update, and the time scale on which λ and the rates fall.
+WARM_UP, YOUTH = 64, 10_000
+NEAREST_HORIZON = 10.0
+#: Errors are clipped at first, against wild early targets. Clipping undervalues rare large rewards,
+#: so the limit grows by as much again every TRUSTING updates.
+FIRST_CLIP, TRUSTING = 0.2, 30_000
 
 
 class Replay(NamedTuple):
@@ -25,6 +35,7 @@ class Replay(NamedTuple):
     tally: Record
     standings: Record
     greedy: Record
+    foresight: float  # the horizon, in steps, is at most this times √(steps seen) / inputs
 
 
 def tally() -> Record:
@@ -38,22 +49,24 @@ def tally() -> Record:
         unit=1.0,
         discount=0.0,
         lookahead=0.0,
+        surprise=0.0,
+        echo=0.0,
     )
 
 
 @kernel
 def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) -> int:
-    view, standing = scene.sight, learner.standings[0]
+    view, standing, epsilon = scene.sight, learner.standings[0], learner.knobs[0].epsilon
     if event == STARTED:
         _close_episode(learner)
-        line_up(learner.standings, net, learner.knobs)
+        _start_bout(learner, net, scene)
     status = perceive(net, standing.playing, view, len(view.actions), event <= CONTINUED)
     if status != FINE:
         return status
     for player in range(len(view.actions)):
         action, explored = TERMINAL if event == TERMINATED else CUT, False
         if event <= CONTINUED:
-            action = _whim(learner, scene, player) if standing.playing == ONLINE else -1
+            action = whim(view, player, learner.whims[player], epsilon) if standing.playing == ONLINE else -1
             explored = action >= 0
             action = action if explored else choose(net, view, player, learner.greedy)
         remember(learner.memory, view, player, action, reward, explored)
@@ -65,14 +78,20 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
         standing.score += reward + bonus(view, 0)
         standing.length += 1
         if event > CONTINUED or standing.length >= LONGEST_BOUT:
-            settle(learner.standings, net, learner.knobs)
+            settle(learner.standings, net)
             if event == CONTINUED:
-                line_up(learner.standings, net, learner.knobs)
+                _start_bout(learner, net, scene)
         _learn(learner, net, scene, event)
     return FINE
 
 
 step.register(Replay, _step)
+
+
+@kernel
+def _start_bout(learner: Replay, net: Net, scene: Scene) -> None:
+    if line_up(learner.standings, net, learner.knobs[0].exploring):
+        jolt(net, learner.batch.layers.table[-1, PANEL], scene.sight.random)
 
 
 @inline
@@ -87,19 +106,18 @@ def _close_episode(learner: Replay) -> None:
 
 
 @inline
-def _whim(learner: Replay, scene: Scene, player: int) -> int:
-    """An exploring action, or -1. Each is repeated for a while, as in Dabney et al.'s εz-greedy."""
-    view, whim, knob = scene.sight, learner.whims[player], learner.knobs[0]
-    if whim[1] <= 0 or not view.legal[player, whim[0]]:
-        whim[1] = 0
-        if uniform(view.random) >= knob.epsilon:
-            return -1
-        for action in range(len(view.odds)):
-            view.odds[action] = view.legal[player, action]
-        whim[0] = draw(view.odds, view.random)
-        whim[1] = min(1 / (1 - uniform(view.random)), knob.longest_whim)
-    whim[1] -= 1
-    return int(whim[0])
+def _set_horizon(learner: Replay, steps: int) -> None:
+    """Choose the discount and λ that the experience so far can support.
+
+    A far horizon with many inputs and few steps fits only noise. And looking ahead pays while one
+    step's error echoes in the next, which shows a bias that real rewards can cure; otherwise it
+    only adds their noise.
+    """
+    now, knob, youth = learner.tally[0], learner.knobs[0], math.exp(-steps / YOUTH)
+    horizon = learner.foresight * math.sqrt(learner.memory.marks[0].written) / learner.seen.shape[1]
+    now.discount = min(knob.discount, 1 - 1 / max(horizon, NEAREST_HORIZON))
+    echoing = min(max((now.echo / (now.surprise + 1e-30) + 0.1) / 0.3, 0.0), 1.0)
+    now.lookahead = echoing * knob.lookahead * (1 - (1 - youth) / 3)
 
 
 @inline
@@ -107,14 +125,11 @@ def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
     memory, now, knob = learner.memory, learner.tally[0], learner.knobs[0]
     marks = memory.marks[0]
     if event > CONTINUED or marks.written - marks.swept > len(learner.rows) // 2:
-        youth = math.exp(-scene.clock[0].steps / knob.anneal)
-        horizon = max(10.0, knob.foresight * math.sqrt(marks.written) / learner.seen.shape[1])
-        now.discount = min(knob.discount, 1 - 1 / horizon)
-        now.lookahead = knob.lookahead + youth * knob.eagerness
-        rescale(net, learner.seen, marks.written, learner.tally, learner.knobs)
+        _set_horizon(learner, scene.clock[0].steps)
+        rescale(net, learner.seen, marks.written, learner.tally)
         sweep(memory, net, AVERAGE, learner.batch, marks.written, learner.tally)
         marks.swept = marks.written - marks.players
-    if scene.clock[0].steps < knob.warmup or marks.swept <= oldest(memory):
+    if scene.clock[0].steps < WARM_UP or marks.swept <= oldest(memory):
         return
     now.owed += knob.updates
     while now.owed >= 1:
@@ -126,22 +141,39 @@ def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
 
 
 @inline
+def _coach(net: Net, batch: Batch, sample: int, legal: Flags, weight: float, limit: float) -> None:
+    """Urge each condition to hold where the actions that it favours are now thought best, and only there.
+
+    The TD error alone would leave thresholds where they are, since the layers soon make up for them.
+    """
+    q, first, second = batch.q[sample], -math.inf, -math.inf
+    for action in range(len(q)):
+        if legal[action]:
+            first, second = max(first, q[action]), max(second, min(first, q[action]))
+    for action in range(len(q)):
+        lead = min(max(q[action] - (second if q[action] == first else first), -limit), limit)
+        urge = -weight * net.gain * lead if legal[action] and second > -math.inf else 0.0
+        batch.cells.sums[sample // WIDTH, action_cell(net, batch) + action, sample % WIDTH] = urge
+
+
+@inline
 def _update(learner: Replay, net: Net, scene: Scene) -> None:
     """One step of gradient descent on the Huber loss between Q values and their stored targets."""
     memory, batch, knob, count = learner.memory, learner.batch, learner.knobs[0], len(learner.rows)
     last, updates = memory.marks[0].swept - 1, learner.tally[0].updates
-    span, limit = last + 1 - oldest(memory), knob.huber * (1 + updates / knob.settling)
+    span, limit = last + 1 - oldest(memory), FIRST_CLIP * (1 + updates / TRUSTING)
     for sample in range(count):
         age = uniform(scene.sight.random)
-        age *= 1 - knob.recency + knob.recency * age * age
+        age *= (1 + age * age) / 2  # newer steps come up more often
         learner.rows[sample] = (last - int(age * span)) % len(memory.facts)
         fetch(memory, learner.rows[sample], batch, sample)
     evaluate(net, ONLINE, batch, count)
     for sample in range(count):
         fact, q = memory.facts[learner.rows[sample]], batch.q[sample]
+        _coach(net, batch, sample, memory.legal[learner.rows[sample]], 1 / count, limit)
         error = q[fact.action] - fact.target if fact.action >= 0 else 0.0
         for action in range(len(q)):
             q[action] = min(max(error, -limit), limit) / count if action == fact.action else 0.0
     backpropagate(net, ONLINE, GRADIENT, batch, count)
-    calm = max(knob.least, 1 / math.sqrt(1 + updates / knob.settling))
+    calm = max(0.1, 1 / math.sqrt(1 + updates / YOUTH))
     descend(net, learner.strides, knob.rate * calm, max(knob.averaging * calm, 1 / updates), updates)

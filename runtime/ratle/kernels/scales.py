@@ -6,6 +6,10 @@ from ratle.kernels.network import Net
 
 #: The rows of `seen`: each slot's mean, its summed distance from the mean, and its largest distance.
 CENTRE, DISTANCE, FARTHEST = range(3)
+#: A feature's mean distance from its mean, and how many times that it may ever be.
+SPREAD, RARITY = 0.16, 12.0
+#: In the network's units: the most that the mean size of a reward may be, and that any may be.
+USUAL_REWARD, LARGEST_REWARD = 0.1, 10.0
 
 
 @inline
@@ -27,19 +31,19 @@ def note_reward(tally: Record, reward: float) -> None:
 
 
 @kernel
-def rescale(net: Net, seen: Doubles, count: int, tally: Record, knobs: Record) -> None:
+def rescale(net: Net, seen: Doubles, count: int, tally: Record) -> None:
     """Standardize the learning copies' features, and set the unit of reward, from all seen so far.
 
     Mean distances, not variances, so that one wild episode doesn't flatten an input for good; and
     the largest ones too, so that a rare input or reward isn't blown up.
     """
-    now, knob = tally[0], knobs[0]
+    now = tally[0]
     for slot in range(seen.shape[1]):
-        size = max(seen[DISTANCE, slot] / count, seen[FARTHEST, slot] / knob.rarity)
+        size = max(seen[DISTANCE, slot] / count, seen[FARTHEST, slot] / RARITY)
         for copy in (ONLINE, AVERAGE):
             net.standard[copy, 0, slot] = seen[CENTRE, slot]
-            net.standard[copy, 1, slot] = knob.spread / size if size > 1e-30 else 0.0
+            net.standard[copy, 1, slot] = SPREAD / size if size > 1e-30 else 0.0
     for at in range(len(net.classes)):
         net.standard[ONLINE, 1, net.classes[at, 0]] = net.standard[AVERAGE, 1, net.classes[at, 0]] = 0.0
     if now.reward_most > 0:
-        now.unit = 1 / max(knob.usual * now.reward_total / now.rewards, knob.largest * now.reward_most)
+        now.unit = 1 / max(now.reward_total / now.rewards / USUAL_REWARD, now.reward_most / LARGEST_REWARD)

@@ -17,6 +17,12 @@ from ratle.kernels.network import POLICY, Net, duplicate
 
 #: The most steps in a bout.
 LONGEST_BOUT = 2_500
+#: The bouts that are imagined, and the weight of the latest real one in the form.
+IMAGINED, FORMING = 1.5, 0.2
+#: In standard errors: the lead that wins early, the lead needed over advice, and the lag that loses.
+PROMOTE, PROOF, REJECT = 0.5, 1.5, 0.3
+#: The policy plays again after turning down so many, in case its record was luck.
+RECHECK = 3
 
 
 def standings() -> Record:
@@ -24,6 +30,8 @@ def standings() -> Record:
         playing=ONLINE,  # the copy of the weights that plays this bout
         score=0.0,  # its rewards so far, with what reward rules add
         length=0,
+        exploring=True,  # whether it is ONLINE's or a wild card's, and so is not judged
+        stale=0,  # the challengers' bouts in a row that scored exactly the policy's mean
         counts=True,  # false once advice has arrived in the middle of it
         bouts=0,
         explored=0,  # the steps that were spent exploring
@@ -45,81 +53,90 @@ def standings() -> Record:
 
 
 @kernel
-def line_up(table: Record, net: Net, knobs: Record) -> None:
-    """Choose who plays the bout that is starting."""
-    now, knob = table[0], knobs[0]
-    now.score, now.length, now.counts = 0.0, 0, True
+def line_up(table: Record, net: Net, exploring: float) -> bool:
+    """Choose who plays the bout that is starting. Returns whether that is a wild card, to be jolted."""
+    now = table[0]
+    now.score, now.length, now.counts, now.exploring = 0.0, 0, True, False
     if now.probation:
         now.playing = CHALLENGER
     elif now.advised and now.held == 0:
         now.playing = POLICY
-    elif now.explored <= knob.exploring * (now.explored + now.tried):
-        now.playing = ONLINE
-    elif 0 < now.held < 2 or now.rejected >= knob.recheck or (now.advised and now.held < now.new):
+    elif now.explored <= exploring * (now.explored + now.tried):
+        now.playing, now.exploring = ONLINE, True
+    elif now.stale >= 2 and now.new == 0 and now.bouts % 3:
+        now.playing, now.exploring = CHALLENGER, True
+        duplicate(net, AVERAGE, CHALLENGER)
+        return True
+    elif 0 < now.held < 2 or now.rejected >= RECHECK or (now.advised and now.held < now.new):
         now.playing, now.rejected = POLICY, 0
     else:
         now.playing = CHALLENGER
         if now.new == 0:
             now.expected = now.form
             duplicate(net, AVERAGE, CHALLENGER)
+    return False
 
 
 @kernel
-def settle(table: Record, net: Net, knobs: Record) -> None:
+def settle(table: Record, net: Net) -> None:
     """Record the bout that has ended, and end the trial if the evidence allows."""
     now = table[0]
     now.bouts += 1
     if now.playing == ONLINE:
         now.explored += now.length
-        return
-    now.tried += now.length
-    if not now.counts:
+    else:
+        now.tried += now.length
+    if now.exploring or not now.counts:
         return
     if now.playing == CHALLENGER or now.measured < 2:
         now.measured += 1
-        share, surprise = max(1 / now.measured, knobs[0].forming), now.score - now.form
+        share, surprise = max(1 / now.measured, FORMING), now.score - now.form
         now.form += share * surprise
         now.variance = (1 - share) * (now.variance + share * surprise * surprise)
+        now.expected = now.expected if now.measured > 1 else now.form
     if now.playing == POLICY:
         now.held += 1
         now.held_sum += now.score
         now.held_squares += now.score**2
     else:
+        now.stale = (
+            now.stale + 1 if abs(now.score * now.held - now.held_sum) <= 1e-9 * abs(now.held_sum) else 0
+        )
         now.new += 1
         now.new_sum += now.score
         now.new_squares += now.score**2
-        if _judge_advice(table, net, knobs) if now.probation else _judge_challenger(table, net, knobs):
+        if _judge_advice(table, net) if now.probation else _judge_challenger(table, net):
             now.new, now.new_sum, now.new_squares, now.probation = 0, 0.0, 0.0, False
 
 
 @inline
-def _judge_challenger(table: Record, net: Net, knobs: Record) -> bool:
-    now, knob = table[0], knobs[0]
-    count, total = now.new + knob.imagined, now.new_sum + knob.imagined * now.expected
+def _judge_challenger(table: Record, net: Net) -> bool:
+    now = table[0]
+    count, total = now.new + IMAGINED, now.new_sum + IMAGINED * now.expected
     held = now.held_sum / now.held if now.held else -math.inf
-    error, over = math.sqrt(now.variance / count), now.new >= _longest_trial(table, knobs)
-    lead = 0.0 if over else knob.promote * error
+    error, over = math.sqrt(now.variance / count), now.new >= _longest_trial(table)
+    lead = 0.0 if over else PROMOTE * error
     if now.advised:
         # Where luck plays a large part, one of many challengers would soon beat the advice by chance.
         luck = max(now.held_squares - now.held * held * held, 0.0) / max(now.held - 1, 1)
-        lead = max(lead, knob.proof * math.sqrt(luck / count + luck / now.held))
-        over = now.new >= 2 * _longest_trial(table, knobs)
+        lead = max(lead, PROOF * math.sqrt(luck / count + luck / now.held))
+        over = now.new >= 2 * _longest_trial(table)
     if total / count > held + lead:
         duplicate(net, CHALLENGER, POLICY)
         now.held, now.held_sum, now.rejected, now.advised = count, total, 0, False
         return True
-    if over or now.new_sum / now.new <= held - knob.reject * error:
+    if over or now.new_sum / now.new <= held - REJECT * error:
         now.rejected += 1
         return True
     return False
 
 
 @inline
-def _judge_advice(table: Record, net: Net, knobs: Record) -> bool:
+def _judge_advice(table: Record, net: Net) -> bool:
     """New advice stays in the policy unless it scores worse than the policy did."""
     now = table[0]
     lead, error = now.new_sum / now.new - now.held_sum / now.held, math.sqrt(now.variance / now.new)
-    over = now.new >= _longest_trial(table, knobs)
+    over = now.new >= _longest_trial(table)
     if lead < (0.0 if over else -error):
         duplicate(net, FALLBACK, POLICY)
         now.advised = False
@@ -130,6 +147,6 @@ def _judge_advice(table: Record, net: Net, knobs: Record) -> bool:
 
 
 @inline
-def _longest_trial(table: Record, knobs: Record) -> float:
+def _longest_trial(table: Record) -> float:
     """Trials lengthen as training goes on, because the gains left to find get smaller."""
-    return float(min(knobs[0].trial + table[0].bouts * knobs[0].trial_growth, 100))
+    return float(min(4 + table[0].bouts / 50, 100))

@@ -127,7 +127,8 @@ def compute(
 def backward(wiring: Wiring, cells: Cells, weights: Doubles, into: Doubles, count: int) -> None:
     """From the totals' errors, add each link's gradient to `into`, which may be `weights`.
 
-    `count` must fill whole packs. Each node's error is cleared as it is used.
+    `count` must fill whole packs. Each node's error is cleared as it is used. Whatever a learner has
+    put in a total's `sums` is a further error, for the units that feed it but not for its own links.
     """
     starts, sources = wiring.starts, wiring.sources
     _, size, lanes = cells.values.shape
@@ -142,10 +143,13 @@ def backward(wiring: Wiring, cells: Cells, weights: Doubles, into: Doubles, coun
                 distance = load(cells.sums[pack], first + node, 0) * reach
                 bell = 1.0 + distance * distance
                 error = error * (value * (1.0 - value) + reach / 4 / (bell * bell))
-            if wiring.activations[node] == STEP or total(error * error) < 1e-20:
+            blame = (
+                error + load(cells.sums[pack], first + node, 0) if wiring.activations[node] == SUM else error
+            )
+            if wiring.activations[node] == STEP or total(blame * blame) < 1e-20:
                 continue
             for link in range(starts[node], starts[node + 1]):
                 source = sources[link]
                 if source >= first:
-                    store(errors, source, 0, load(errors, source, 0) + weights[link] * error)
+                    store(errors, source, 0, load(errors, source, 0) + weights[link] * blame)
                 into[link] += wiring.pace[link] * total(error * load(values, source, 0))

@@ -1,5 +1,6 @@
 """The `replay` learner: its settings, and the arrays that its kernel works on."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,47 +23,30 @@ from ratle.task import Task
 
 #: The most that the replay's observations may fill, in bytes.
 MEMORY_BUDGET = 100_000_000
+#: From the IR's links to the network's units, so that a link of 2 is worth three usual rewards.
+GAIN = 0.15
+FORESIGHT = 8.0
+#: With more inputs than this the first layer could memorize its replay, so it learns slower and decays.
+FEW_INPUTS = 12
 
 
 class ReplaySettings(Settings):
-    discount: float = Field(0.99, ge=0, le=1)
-    hidden: int = Field(64, ge=1, le=4096)
-    layers: int = Field(2, ge=1, le=8)
-    batch: int = Field(64, ge=WIDTH, le=4096, multiple_of=WIDTH)
-    updates: float = Field(1.0, ge=0, le=1000)
-    rate: float = Field(8e-4, ge=0)
-    capacity: int = Field(100_000, ge=1000)
-    epsilon: float = Field(0.12, ge=0, le=1)
-    lookahead: float = Field(0.7, ge=0, le=1)
-    extra_links: int = Field(8, ge=0)
-    gain: float = 0.15
-    action_pace: float = 1.0
-    condition_pace: float = 0.03
-    advice_decay: float = 0.0
-    averaging: float = 0.03
-    recheck: int = 3
-    exploring: float = 0.4
-    trial: int = 5
-    trial_growth: float = 0.02
-    imagined: float = 1.5
-    forming: float = 0.2
-    promote: float = 0.7
-    reject: float = 0.3
-    longest_whim: float = 4
-    rarity: float = 12.0
-    spread: float = 0.2
-    usual: float = 10.0
-    largest: float = 0.1
-    warmup: int = 64
-    huber: float = 0.2
-    least: float = 0.1
-    settling: float = 10000
-    bias_init: float = 0.3
-    recency: float = 0.5
-    anneal: float = 10000
-    foresight: float = 10.0
-    proof: float = 1.5
-    eagerness: float = 0.2
+    discount: float = Field(0.99, ge=0, le=1, description="the discount; unless set, it is reached gradually")
+    hidden: int = Field(64, ge=1, le=4096, description="units in each hidden layer")
+    layers: int = Field(2, ge=1, le=8, description="hidden layers")
+    batch: int = Field(64, ge=WIDTH, le=4096, multiple_of=WIDTH, description="old steps in each update")
+    updates: float = Field(1.0, ge=0, le=1000, description="updates for each step")
+    rate: float = Field(8e-4, ge=0, description="Adam's first rate, which falls to a tenth")
+    averaging: float = Field(0.03, gt=0, le=1, description="how fast the averaged weights follow, at first")
+    capacity: int = Field(100_000, ge=1000, description="steps kept for replay, within 100 MB")
+    lookahead: float = Field(0.9, ge=0, le=1, description="the largest λ of the returns")
+    exploring: float = Field(0.4, ge=0, lt=1, description="the share of steps in episodes that explore")
+    epsilon: float = Field(0.1, ge=0, le=1, description="the chance of a random action in those")
+    condition_rate: float = Field(0.15, ge=0, description="how fast conditions learn, as a share of `rate`")
+    extra_links: int = Field(8, ge=0, description="the most near-zero links into, and out of, a new unit")
+    advice_decay: float = Field(
+        0.0, ge=0, lt=1, description="the share of a link to an action lost in an update"
+    )
 
 
 class ReplayLearner(Learner):
@@ -78,7 +62,7 @@ class ReplayLearner(Learner):
             shared_output=True,
             copies=5,
             spares=3,
-            gain=settings.gain,
+            gain=GAIN,
             extra_links=settings.extra_links,
         )
         self.network = Network(task.slots, actions, blueprint)
@@ -97,6 +81,7 @@ class ReplayLearner(Learner):
             tally=tally(),
             standings=standings(),
             greedy=manner(toss=True),
+            foresight=math.inf if "discount" in settings.model_fields_set else FORESIGHT,
         )
 
     def _scatter_weights(self, random: np.random.Generator) -> None:
@@ -106,7 +91,7 @@ class ReplayLearner(Learner):
             active = self.task.slots.size if index == 0 else sources
             weights = random.uniform(-1, 1, (sources + 1, size)) / np.sqrt(active)
             if index == 0:
-                weights[-1] = random.uniform(-1, 1, size) * self.settings.bias_init
+                weights[-1] = random.uniform(-1, 1, size) * 0.3
             self.network.set_layer(index, weights)
 
     def _strides(self) -> Strides:
@@ -117,15 +102,15 @@ class ReplayLearner(Learner):
         sweep = np.maximum(layout.sweep, 1.0)
         size = np.where(
             to_action,
-            settings.action_pace / settings.gain / np.sqrt(np.maximum(1, crowd / 8)),
-            settings.condition_pace * sweep[layout.nodes],
+            1 / GAIN / np.sqrt(np.maximum(1, crowd / 8)),
+            settings.condition_rate * sweep[layout.nodes],
         )
         fuzzy = [unit.kind == "fuzzy" for unit in self.network.advice.units]
         wiring.reach[:units] = fuzzy * np.minimum(0.25, 10 / sweep[:units])
         return Strides(
             first_rows=int(self.network.table[1, dense.PANEL]),
-            first_size=min(1.0, (12 / self.task.slots.size) ** 0.5),
-            first_decay=min(10.0, self.task.slots.size / 33),
+            first_size=min(1.0, (FEW_INPUTS / self.task.slots.size) ** 0.5),
+            first_decay=min(10.0, max(0, self.task.slots.size - FEW_INPUTS) / 32),
             size=size / layout.span * wiring.pace,
             centre=layout.centre * ~to_action,
             decay=settings.advice_decay * to_action * wiring.pace,

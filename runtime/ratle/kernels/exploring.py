@@ -1,0 +1,47 @@
+"""How the `replay` learner tries something else: whims in exploring bouts, and wild cards."""
+
+from ratle.kernels.acting import View, draw
+from ratle.kernels.adam import CHALLENGER
+from ratle.kernels.chance import Stream, uniform
+from ratle.kernels.jit import Integers, inline, kernel
+from ratle.kernels.network import Net
+
+#: The most steps that one random action is repeated for.
+LONGEST_WHIM = 4
+#: A wild card's links move so many times as far as its output weights, which are many and add up.
+LINK_JOLT = 8.0
+
+
+@inline
+def whim(view: View, player: int, current: Integers, epsilon: float) -> int:
+    """A random action, or -1. Each is repeated for a while, as in Dabney et al.'s εz-greedy.
+
+    `current` holds the action, and the steps that it has left.
+    """
+    if current[1] <= 0 or not view.legal[player, current[0]]:
+        current[1] = 0
+        if uniform(view.random) >= epsilon:
+            return -1
+        for action in range(len(view.odds)):
+            view.odds[action] = view.legal[player, action]
+        current[0] = draw(view.odds, view.random)
+        current[1] = min(1 / (1 - uniform(view.random)), LONGEST_WHIM)
+    current[1] -= 1
+    return int(current[0])
+
+
+@kernel
+def jolt(net: Net, output_row: int, random: Stream) -> None:
+    """Make the challenger a wild card: its features and conditions, joined to the actions at random.
+
+    Where every episode scores the same, Q values say nothing and whims cancel out. A wild card acts
+    consistently for a whole episode, and even wrong advice lends it conditions that matter.
+    """
+    wiring, size = net.wiring, uniform(random)
+    for row in range(output_row, net.dense.shape[1]):
+        for lane in range(net.dense.shape[2]):
+            net.dense[CHALLENGER, row, lane] += size * (uniform(random) - 0.5)
+    for link in range(wiring.starts[-2 * wiring.actions - 2], wiring.starts[-wiring.actions - 2]):
+        net.links[CHALLENGER, link] += (
+            wiring.pace[link] * LINK_JOLT * size / net.gain * (uniform(random) - 0.5)
+        )
