@@ -49,3 +49,8 @@ teach-libraries:
 .PHONY: bench-explaining
 bench-explaining: .venv/installed
 	$(BIN)/python -m benchmarks.explaining
+
+# About an hour of CPU. Delete build/bench to measure afresh.
+.PHONY: bench
+bench: .venv/installed .venv-peers/installed
+	$(BIN)/python -m benchmarks.advice
