@@ -17,6 +17,8 @@ MAX_COPIES = 1_000_000
 MAX_NUMBER = 1e100
 #: Errors reported in one go.
 MAX_ERRORS = 50
+#: Tokens in a file whose names are still checked after a syntax error.
+MAX_FAULTY_TOKENS = 50_000
 #: Bytes of `.soar` source. A file of learned values is longer than the `gp` that it came from.
 MAX_SOAR_BYTES = 8_000_000
 #: Soar productions and their tokens once every `gp` is written out, and the tokens of any one.

@@ -1,28 +1,32 @@
 """Parses one file."""
 
-from collections.abc import Iterable
-
-from lark import UnexpectedToken
-
+from ratlec.limits import MAX_FAULTY_TOKENS
 from ratlec.report import Report, Source
-from ratlec.syntax.machine import Machine
+from ratlec.syntax.machine import Stack, TooDeep, after, build, refuse_depth
 from ratlec.syntax.tokens import tokenize
 from ratlec.syntax.tree import Node, Token
 
 
 def parse(source: Source, report: Report) -> list[Node]:
-    """The file's declarations and statements. After a syntax error, as many as can be made out."""
+    """The file's declarations and statements. After a syntax error, as many as can be made out.
+
+    The tokens are recognized before any tree is built, so that a fault late in a file is found soon.
+    """
+    errors, rest = report.errors, tokenize(source, report)
+    tokens: list[Token] = []
+    stack: Stack | None = ()
     try:
-        return _build(tokenize(source, report), report)
-    except UnexpectedToken:
+        for token in rest:
+            tokens.append(token)
+            if (stack := after(stack, token.type)) is None:
+                break
+    except TooDeep:
+        refuse_depth(tokens[-1], report)
+    if stack is None:
         from ratlec.syntax.repair import repair
 
-        return _build(repair(list(tokenize(source, report)), report), report)
-
-
-def _build(tokens: Iterable[Token], report: Report) -> list[Node]:
-    feed = Machine(report).feed
-    items: list[Node] = []
-    for token in tokens:
-        items = feed(token)
-    return items
+        tokens = repair([*tokens, *rest], report)
+    if report.errors > errors and len(tokens) > MAX_FAULTY_TOKENS:
+        message = "stopped at the syntax errors, as the file is long"
+        report.abandon("E505", message, None, "mend these and compile again")
+    return build(tokens)

@@ -4,19 +4,16 @@ At an error, small edits near it are tried, and the one that lets the parser get
 the teacher is told. If none helps, the declaration or statement is left out.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from lark import UnexpectedToken
-
 from ratle_ir import fold
 from ratlec.report import Report, closest
-from ratlec.syntax.machine import Machine
+from ratlec.syntax.machine import Stack, TooDeep, after, choices, refuse_depth
 from ratlec.syntax.tokens import DECLARERS, KEYWORDS, STARTERS, TYPES
 from ratlec.syntax.tree import Token
-
-Stack = tuple[int, ...]
 
 #: How many tokens before an error its cause may lie, and how many after it an edit is judged on.
 _LOOK_BACK, _LOOK_AHEAD = 4, 12
@@ -61,8 +58,11 @@ class _Repairer:
         declared = {token.type for before, token in pairwise(tokens) if before.type in _BEFORE_A_NEW_NAME}
         self.lenient = frozenset(KEYWORDS) - (_FIRM - declared)
 
-    def machine(self, at: int) -> Machine:
-        return Machine(self.report, self.stacks[at], self.lenient)
+    def step(self, stack: Stack, kind: str, at: int) -> Stack | None:
+        try:
+            return after(stack, kind, self.lenient)
+        except TooDeep:
+            refuse_depth(self.tokens[at], self.report)
 
     def run(self) -> list[Token]:
         self.mend_ends()
@@ -82,17 +82,15 @@ class _Repairer:
                 self.apply(_Edit(at, 1, ("END",)))
 
     def next_error(self, start: int) -> int | None:
-        self.stacks = {start: self.stacks[start]}
-        machine = self.machine(start)
+        stack = self.stacks[start]
+        recent = deque([stack], _LOOK_BACK + 1)
         for at in range(start, len(self.tokens)):
-            try:
-                machine.feed(self.tokens[at])
-            except UnexpectedToken:
+            if (following := self.step(stack, self.tokens[at].type, at)) is None:
+                self.stacks = dict(enumerate(recent, at + 1 - len(recent)))
                 return at
-            if len(machine.stack) == 3:
-                self.items.append((at, self.stacks[at]))
-            self.stacks[at + 1] = tuple(machine.stack)
-            self.stacks.pop(at - _LOOK_BACK, None)
+            if len(following) == 3:
+                self.items.append((at, stack))
+            recent.append(stack := following)
         return None
 
     def best_edit(self, error: int) -> _Edit | None:
@@ -124,17 +122,15 @@ class _Repairer:
 
     def reach(self, edit: _Edit, error: int) -> int:
         """The index of the first token that the parser refuses after this edit."""
-        machine = self.machine(edit.at)
-        at = edit.at
-        try:
-            for token in self.added(edit):
-                if token.type not in machine.choices():
-                    return at
-                machine.feed(token)
-            for at in range(edit.at + edit.removed, min(error + _LOOK_AHEAD, len(self.tokens))):
-                machine.feed(self.tokens[at])
-        except UnexpectedToken:
-            return at
+        stack, at = self.stacks[edit.at], edit.at
+        for kind in map(TYPES.__getitem__, edit.added):
+            if kind not in choices(stack) or (following := self.step(stack, kind, at)) is None:
+                return at
+            stack = following
+        for at in range(edit.at + edit.removed, min(error + _LOOK_AHEAD, len(self.tokens))):
+            if (following := self.step(stack, self.tokens[at].type, at)) is None:
+                return at
+            stack = following
         return at + 1
 
     def added(self, edit: _Edit) -> list[Token]:
@@ -188,14 +184,8 @@ class _Repairer:
         return openers[::-1]
 
     def expected(self, at: int) -> list[str]:
-        accepted = []
-        for kind in sorted(self.machine(at).choices()):
-            try:
-                self.machine(at).feed(Token(0, 0, kind, kind))
-            except UnexpectedToken:
-                continue
-            accepted.append(kind)
-        return accepted
+        stack = self.stacks[at]
+        return [kind for kind in sorted(choices(stack)) if self.step(stack, kind, at) is not None]
 
     def leave_out(self, error: int) -> int:
         """Drop the item with the error, up to the next one that is indented no further."""

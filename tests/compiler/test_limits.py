@@ -4,7 +4,7 @@ import pytest
 
 import ratle_ir
 from ratlec import check_file, check_text, compile_text, decompile, rebuild
-from ratlec.limits import MAX_BYTES, MAX_ERRORS, MAX_NESTING
+from ratlec.limits import MAX_BYTES, MAX_ERRORS, MAX_FAULTY_TOKENS, MAX_NESTING
 from tests.compiler.network import Network
 
 HEAD = "INPUT P BOOLEAN  INPUT X IN [0, 100]  ACTION A, B\n"
@@ -93,3 +93,17 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
 def test_errors_stop_at_a_limit():
     codes = [found.code for found in check_text(HEAD + "IF P A END\n" * 500).diagnostics]
     assert codes == ["E104"] * MAX_ERRORS + ["E505"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "codes"),
+    [
+        ("IF P A END", ["E104", "E505"]),
+        ("IF X == 1 THEN A END", ["E102", "E505"]),
+        ("IF " + "NOT " * (MAX_NESTING + 1) + "P THEN A END", ["E502"]),
+    ],
+)
+def test_a_long_file_with_a_fault_at_its_end_is_refused_before_it_is_resolved(fault, codes):
+    result = check_text(HEAD + "IF Unknown THEN A END\n" * (MAX_FAULTY_TOKENS // 5) + fault)
+    assert [found.code for found in result.diagnostics] == codes
+    assert result.diagnostics[0].span.line == MAX_FAULTY_TOKENS // 5 + 2
