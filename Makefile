@@ -39,7 +39,7 @@ test-sb3: .venv-peers/installed
 .PHONY: test-browser teach-libraries
 
 test-browser: .venv/installed
-	command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
+	tools/install-chromium $(BIN)/playwright
 	$(BIN)/pytest tests/browser
 
 # Rebuilds the teaching page's editor and chart. Only this needs Node.js.
