@@ -9,6 +9,7 @@ from ratle_ir.logic import Holds, Infer, Remember
 from ratle_ir.verify_rules import parts_of, verify_bodies
 from ratlec.digest import digest, hashed
 from ratlec.limits import MAX_COPIES
+from ratlec.lower.bands import bands
 from ratlec.lower.circuit import Gate
 from ratlec.lower.copies import find_copies
 from ratlec.lower.optimize import optimize as optimized
@@ -49,6 +50,9 @@ class Lowered:
         for index, copied in self.copies.digests.items():
             rule, whole = rules[index], hashed(rules[index].digest + copied)
             rules[index] = replace(rule, id=f"#{whole}" if rule.id.startswith("#") else rule.id, digest=whole)
+        for index, cuts in bands(circuit).items() if not all(rule.exact for rule in rules) else ():
+            if cuts and not rules[index].exact:  # The id stays, so that an unnamed rule is replaced too.
+                rules[index] = replace(rules[index], digest=hashed(rules[index].digest + cuts))
         if optimize:
             circuit = optimized(circuit, gates)
             gates = circuit.gates()

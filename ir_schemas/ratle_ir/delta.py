@@ -100,7 +100,7 @@ class Place:
 class Rule:
     """What is linked, replaced and forgotten as one.
 
-    `id` is its name, or else `#` and its digest, which is a hash of its resolved content. Keeping
+    `id` is its name, or else `#` and a hash of its resolved content; `digest` covers its bands too. Keeping
     only the units and links that list some rules gives the right network for those rules. An
     `exact` rule has frozen step units. `notes` say what refinement changed, and `updates` is how
     often the `rules` learner moved its value.

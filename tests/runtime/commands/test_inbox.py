@@ -51,3 +51,14 @@ def test_a_resumed_run_does_not_take_a_file_again(desk, tmp_path):
     again = Desk(desk.folder, Agent.load(tmp_path / "run"))
     assert again.look() == ["Stay"]
     assert len(again.training.agent.history.arrivals) == 2
+
+
+def test_the_teacher_hears_of_rules_that_an_edit_leaves_behind(desk):
+    text = "RULE Go: IF Velocity > 0 THEN PushRight END  IF Position > 0.1 THEN Coast END"
+    desk.drop("other.rtl", "RULE Other: IF TRUE THEN PushLeft END")
+    desk.drop("a.rtl", text)
+    assert len(desk.drop("a.rtl", text.replace("PushRight", "Coast"))) == 3
+    assert desk.said == []
+    assert len(desk.drop("a.rtl", text.replace("0.1", "0.25"))) == 4
+    (warning,) = desk.said
+    assert warning.splitlines()[1:-1] == ["  IF Position > 0.1 THEN Coast END"]

@@ -141,3 +141,17 @@ def test_near_zero_links_are_bounded_for_each_unit_and_change_no_choice():
     assert taught == [
         dataclasses.astuple(x) for x in link(ratle_ir.Delta(ir_version=1), car(rules)).advice.links
     ]
+
+
+@pytest.mark.parametrize("name", ["RULE Go:", ""])
+def test_a_new_range_replaces_just_the_rules_whose_band_it_sets(name):
+    text = f"""INPUT X IN [-1.2, 0.6]  INPUT V IN [-1, 1]  ACTION L, C, R
+        {name} IF V > 0 THEN INFER Rising END  RULE Up: IF Rising AND X > -1 THEN R END
+        RULE Set: IF V < 0 WITHIN 0.01 THEN L END"""
+    first, second = ratlec.compile_text(text), ratlec.compile_text(text.replace("[-1, 1]", "[-0.07, 0.07]"))
+    agent = following(first)
+    linked = agent.advise(second)
+    assert linked.added == linked.removed == (first.rules[0].id,)
+    seen = np.array([[0.0, 0.01]])
+    assert agent.network.evaluate(seen).q == pytest.approx(following(second).network.evaluate(seen).q)
+    assert agent.network.evaluate(seen).q[0, 2] > 1.8

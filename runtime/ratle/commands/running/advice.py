@@ -1,11 +1,12 @@
 """Advice files and deltas, read with what came before them in scope."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import ratle_ir
-from ratle_ir import Delta
+from ratle_ir import Delta, Rule, fold
 
 
 def shipped_vocabulary(environment: str) -> Delta | None:
@@ -24,8 +25,12 @@ class Reader:
     warn: Callable[[str], None]
 
     def read(self, path: Path, earlier: Sequence[Delta]) -> Delta:
-        if path.suffix.lower() == ".json":
-            return ratle_ir.load(path)
+        delta = ratle_ir.load(path) if path.suffix.lower() == ".json" else self._compile(path, earlier)
+        if earlier and (left := _left_behind(delta, earlier)):
+            self.warn(_warning(path, left))
+        return delta
+
+    def _compile(self, path: Path, earlier: Sequence[Delta]) -> Delta:
         from ratlec import render_diagnostics
         from ratlec.cli import READERS, Request
 
@@ -37,3 +42,28 @@ class Reader:
         if result.diagnostics:
             self.warn(render_diagnostics(result.diagnostics))
         return delta
+
+
+def _left_behind(delta: Delta, earlier: Sequence[Delta]) -> list[Rule]:
+    """The agent's rules that came from the delta's own files, and that those no longer have."""
+    from ratlec.earlier import Earlier
+
+    files = {place.file for rule in delta.rules for place in rule.places}
+    mentioned = {*map(fold, delta.forgets), *(fold(rule.id) for rule in delta.rules)}
+    return [
+        rule
+        for key, rule in Earlier(earlier).rules.items()
+        if key not in mentioned and any(place.file in files for place in rule.places)
+    ]
+
+
+def _warning(path: Path, left: list[Rule]) -> str:
+    lines = [f"  {textwrap.shorten(rule.text or rule.id, 100)}" for rule in left[:5]]
+    return "\n".join(
+        [
+            f"warning: the agent keeps these rules, although `{path.name}` no longer has them:",
+            *lines,
+            *[f"  and {len(left) - len(lines):,} more"] * (len(left) > len(lines)),
+            "Only a rule with a name (RULE Name: ...) is replaced when it is edited, or withdrawn by FORGET.",
+        ]
+    )
