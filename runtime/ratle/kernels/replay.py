@@ -35,6 +35,7 @@ class Replay(NamedTuple):
     tally: Record
     standings: Record
     greedy: Record
+    discount: float
     foresight: float  # the horizon, in steps, is at most this times √(steps seen) / inputs
 
 
@@ -115,7 +116,7 @@ def _set_horizon(learner: Replay, steps: int) -> None:
     """
     now, knob, youth = learner.tally[0], learner.knobs[0], math.exp(-steps / YOUTH)
     horizon = learner.foresight * math.sqrt(learner.memory.marks[0].written) / learner.seen.shape[1]
-    now.discount = min(knob.discount, 1 - 1 / max(horizon, NEAREST_HORIZON))
+    now.discount = min(learner.discount, 1 - 1 / max(horizon, NEAREST_HORIZON))
     echoing = min(max((now.echo / (now.surprise + 1e-30) + 0.1) / 0.3, 0.0), 1.0)
     now.lookahead = echoing * knob.lookahead * (1 - (1 - youth) / 3)
 

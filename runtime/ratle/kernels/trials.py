@@ -21,6 +21,8 @@ LONGEST_BOUT = 2_500
 IMAGINED, FORMING = 1.5, 0.2
 #: In standard errors: the lead that wins early, the lead needed over advice, and the lag that loses.
 PROMOTE, PROOF, REJECT = 0.5, 1.5, 0.3
+#: The share of the way from the advice's score down to the worst that is worth risking for a gain.
+LEEWAY = 0.04
 #: The policy plays again after turning down so many, in case its record was luck.
 RECHECK = 3
 
@@ -42,6 +44,10 @@ def standings() -> Record:
         held=0.0,  # the number of bouts in the policy's record
         held_sum=0.0,
         held_squares=0.0,  # kept only while it is `advised`
+        floor=0.0,  # the mean score of the latest advice, which every challenger must beat
+        floor_bouts=0.0,
+        luck=0.0,  # the variance of its scores
+        worst=math.inf,  # the lowest score of any bout
         new=0,  # and in the challenger's, without the imagined ones
         new_sum=0.0,
         new_squares=0.0,
@@ -82,6 +88,7 @@ def settle(table: Record, net: Net) -> None:
     """Record the bout that has ended, and end the trial if the evidence allows."""
     now = table[0]
     now.bouts += 1
+    now.worst = min(now.worst, now.score)
     if now.playing == ONLINE:
         now.explored += now.length
     else:
@@ -115,13 +122,17 @@ def _judge_challenger(table: Record, net: Net) -> bool:
     count, total = now.new + IMAGINED, now.new_sum + IMAGINED * now.expected
     held = now.held_sum / now.held if now.held else -math.inf
     error, over = math.sqrt(now.variance / count), now.new >= _longest_trial(table)
-    lead = 0.0 if over else PROMOTE * error
     if now.advised:
+        now.floor, now.floor_bouts = held, now.held
+        now.luck = max(now.held_squares - now.held * held * held, 0.0) / max(now.held - 1, 1)
+    bar = held + (0.0 if over else PROMOTE * error)
+    if now.floor_bouts:
         # Where luck plays a large part, one of many challengers would soon beat the advice by chance.
-        luck = max(now.held_squares - now.held * held * held, 0.0) / max(now.held - 1, 1)
-        lead = max(lead, PROOF * math.sqrt(luck / count + luck / now.held))
-        over = now.new >= 2 * _longest_trial(table)
-    if total / count > held + lead:
+        doubt = PROOF * math.sqrt(now.luck / count + now.luck / now.floor_bouts)
+        floor = now.floor + doubt - min(doubt, LEEWAY * (now.floor - now.worst))
+        if floor > bar:
+            bar, over = floor, now.new >= 2 * _longest_trial(table)
+    if total / count > bar:
         duplicate(net, CHALLENGER, POLICY)
         now.held, now.held_sum, now.rejected, now.advised = count, total, 0, False
         return True

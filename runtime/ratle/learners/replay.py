@@ -25,13 +25,13 @@ from ratle.task import Task
 MEMORY_BUDGET = 100_000_000
 #: From the IR's links to the network's units, so that a link of 2 is worth three usual rewards.
 GAIN = 0.15
-FORESIGHT = 8.0
+DISCOUNT, FORESIGHT = 0.99, 8.0
 #: With more inputs than this the first layer could memorize its replay, so it learns slower and decays.
 FEW_INPUTS = 12
 
 
 class ReplaySettings(Settings):
-    discount: float = Field(0.99, ge=0, le=1, description="the discount; unless set, it is reached gradually")
+    discount: float | None = Field(None, ge=0, le=1, description="the discount; if unset, it rises to 0.99")
     hidden: int = Field(64, ge=1, le=4096, description="units in each hidden layer")
     layers: int = Field(2, ge=1, le=8, description="hidden layers")
     batch: int = Field(64, ge=WIDTH, le=4096, multiple_of=WIDTH, description="old steps in each update")
@@ -81,7 +81,8 @@ class ReplayLearner(Learner):
             tally=tally(),
             standings=standings(),
             greedy=manner(toss=True),
-            foresight=math.inf if "discount" in settings.model_fields_set else FORESIGHT,
+            discount=DISCOUNT if settings.discount is None else settings.discount,
+            foresight=FORESIGHT if settings.discount is None else math.inf,
         )
 
     def _scatter_weights(self, random: np.random.Generator) -> None:

@@ -33,7 +33,8 @@ def box(group):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/**/*.rtl")), ids=lambda path: path.stem)
 def test_an_example_is_drawn_whole_and_each_unit_is_inside_its_rules_frame(path):
-    delta = ratlec.compile_file(path)
+    after = [ratlec.compile_file(path.with_name("advice.rtl"))] if path.stem == "more" else []
+    delta = ratlec.compile_file(path, after=after)
     root = picture(delta)
     assert positions(root, "rule") == list(range(len(delta.rules)))
     assert set(positions(root, "unit")) == set(range(len(delta.units)))

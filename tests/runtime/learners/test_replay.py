@@ -81,7 +81,7 @@ def test_learning_moves_a_wrong_threshold_toward_the_truth(low, high):
     rule = f"IF X > {low + 0.3 * (high - low)} THEN Open ELSE Shut END"
     text = f"INPUT X IN [{low}, {high}]\nACTION Shut, Open\n{rule}"
     agent = advised(lambda: Gate(low, high), text).learn(4_000)
-    trained = agent.network.trained()
+    trained = agent.network.trained(AVERAGE)
     (weight,) = (x.weight for x in trained.links if x.source == "input:X")
     (bias,) = (unit.bias for unit in trained.units if unit.kind == "fuzzy")
     assert (-bias / weight - low) / (high - low) == pytest.approx(0.6, abs=0.07)
