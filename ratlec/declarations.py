@@ -1,10 +1,11 @@
 """A delta's vocabulary, as source text and as names to resolve against."""
 
-import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from ratle_ir import Action, Delta, Input, RatleError, fold
+from ratle_ir import Action, Delta, Input, RatleError
+from ratle_ir.declarations import is_fuzzy
 from ratle_ir.delta import OPERATORS, Scalar
 from ratlec.diagnostics import CompileError
 from ratlec.files import File
@@ -13,22 +14,21 @@ from ratlec.report import Abandon, Report
 from ratlec.resolve.expand import Expander
 from ratlec.resolve.vocabulary import Vocabulary, declare
 
-_HEAD = re.compile(r"(?i:INPUT|PROPERTY|QUANTIFIER)\s+\w+(?=\s|$)|(?i:ENVIRONMENT)")
-
 
 def declarations_of(delta: Delta) -> tuple[list[str], Vocabulary, Report]:
     """Declarations that give just the delta's inputs and actions, and the result of reading them.
 
-    They are the teacher's own where those still do. An agent's advice holds the declarations of
-    all its deltas, so of two with one name the later counts.
+    They are the teacher's own where those still do, which they may not once an agent has been given
+    several vocabularies.
     """
-    latest = {fold(head[0]) if (head := _HEAD.match(text)) else text: text for text in delta.declarations}
-    texts = list(latest.values())
+    texts = list(delta.declarations)
     vocabulary, report = _read(texts)
     same_inputs = set(vocabulary.inputs.values()) == set(delta.inputs)
     if report.errors or not same_inputs or tuple(vocabulary.actions.values()) != delta.actions:
-        texts = _spelled_out(delta)
-        vocabulary, report = _read(texts)
+        for words in (list(filter(is_fuzzy, texts)), []):
+            vocabulary, report = _read(texts := [*_spelled_out(delta), *words])
+            if not report.errors:
+                break
     elif delta.environment and not vocabulary.environment:
         texts.insert(0, f'ENVIRONMENT "{delta.environment}"')
     if report.errors:
@@ -51,10 +51,21 @@ def _read(texts: list[str]) -> tuple[Vocabulary, Report]:
 def _spelled_out(delta: Delta) -> list[str]:
     return [
         *([f'ENVIRONMENT "{delta.environment}"'] if delta.environment else []),
-        *map(_input, delta.inputs),
+        *map(_input, _one_to_a_slot(delta.inputs)),
         *map(_action, delta.actions),
         *(f"ATTRIBUTE {_setting(*pair)}" for pair in delta.attributes),
     ]
+
+
+def _one_to_a_slot(inputs: tuple[Input, ...]) -> list[Input]:
+    """Where vocabularies gave a slot several names, the latest takes it and the others are derived."""
+    holders = {found.index: found for found in inputs if not found.formula}
+    others = [
+        replace(found, index=None, formula=(f"input:{holders[found.index].name}",))
+        for found in inputs
+        if not found.formula and holders[found.index] is not found
+    ]
+    return [*holders.values(), *others, *(found for found in inputs if found.formula)]
 
 
 def _input(found: Input) -> str:

@@ -10,6 +10,8 @@ class Earlier:
 
     def __init__(self, deltas: Iterable[Delta]) -> None:
         self.rules: dict[str, Rule] = {}
+        #: Rules that were withdrawn. A file that is applied again may forget them again.
+        self.forgotten: list[str] = []
         #: For each term, its spelling and the folded ids of the rules that define it.
         self._terms: dict[str, tuple[str, set[str]]] = {}
         #: The last delta that has a vocabulary.
@@ -20,6 +22,7 @@ class Earlier:
     def _add(self, delta: Delta) -> None:
         gone = {*map(fold, delta.forgets), *(fold(rule.id) for rule in delta.rules)}
         self.rules = {key: rule for key, rule in self.rules.items() if key not in gone}
+        self.forgotten += delta.forgets
         self.rules |= {fold(rule.id): rule for rule in delta.rules}
         self._terms = {key: (name, ids - gone) for key, (name, ids) in self._terms.items()}
         owners = {unit.id: unit.rules for unit in delta.units}

@@ -8,6 +8,7 @@ from typing import TypedDict, Unpack
 
 from ratle_ir import IR_VERSION, Delta, RatleError, Rule, fold, verify
 from ratle_ir.collector import collector_paused
+from ratle_ir.declarations import surviving
 from ratlec import files
 from ratlec.build import Lowered, identify
 from ratlec.declarations import declarations_of
@@ -126,7 +127,8 @@ def _run(text: str, file: File, options: Options, result: Compilation, report: R
 
     result.vocabulary = vocabulary = declare(program.declarations, report)
     vocabulary.terms |= {key: name for key, name in earlier.terms().items() if key not in vocabulary.inputs}
-    advice = resolve(program.statements, vocabulary, [rule.id for rule in earlier.rules.values()], report)
+    known = [*earlier.forgotten, *(rule.id for rule in earlier.rules.values())]
+    advice = resolve(program.statements, vocabulary, known, report)
     names = [*(rule.id for rule in earlier.rules.values()), *(draft.name for draft in advice.drafts)]
     result.rule_names = [name for name in dict.fromkeys(names) if name and not name.startswith("#")]
 
@@ -169,13 +171,13 @@ def _expand(
         is_path = isinstance(target, Path) or not target.isidentifier()
         expander.use(str(target), is_path, here)
     if earlier.vocabulary and not use and not _declares_vocabulary(items):
-        own = {expander.report.text(item) for item in items}
+        own = [expander.report.text(item) for item in items]
         try:
             lines, _, _ = declarations_of(earlier.vocabulary)
         except RatleError as error:
             hint = f"declare one in this file: {str(error).splitlines()[0]}"
             expander.report.abandon("E005", "the earlier advice's vocabulary cannot be read", None, hint)
-        text = "\n".join(line for line in lines if line not in own)
+        text = "\n".join(surviving(lines, own))
         inherited = File(Path("-"), "<earlier advice>", "<earlier advice>")
         expander.add_vocabulary(inherited, text)
     expander.add_file(file, items)

@@ -54,7 +54,21 @@ def test_forget_takes_a_rule_and_its_terms_out_of_scope(first):
     codes = [
         d.code for d in check_text("FORGET Fast  IF Fast THEN Coast END", after=[first, second]).diagnostics
     ]
-    assert codes == ["E203", "E201"]
+    assert codes == ["E201"]
+
+
+def test_a_file_that_forgets_can_be_applied_again(first):
+    second = compile_text("FORGET Rest", after=[first])
+    assert compile_text("FORGET Rest", after=[first, second]) == second
+
+
+def test_a_definition_replaces_the_inherited_one_of_its_name(first):
+    text = """DESCRIPTOR High ::= ?(Object) > {0}  QUANTIFIER Many ::= SUM > {0}
+        INPUT More ::= Position + {0}  RULE Go: IF More IS High THEN Coast END"""
+    second = compile_text(text.format(0.1), after=[first])
+    edited = compile_text(text.format(0.2), after=[first, second])
+    assert edited == compile_text(text.format(0.2), after=[first])
+    assert [link.source for link in edited.links].count("input:More") == 1
 
 
 def test_a_rule_may_be_forgotten_and_given_anew(first):

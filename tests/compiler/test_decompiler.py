@@ -44,14 +44,6 @@ def test_used_files_are_written_in(tmp_path):
     assert compile_text(decompile(delta), folder=tmp_path).links == delta.links
 
 
-def test_of_two_declarations_of_one_input_the_later_counts():
-    old, new = (
-        compile_text(f"INPUT X IN [0, {high}] # note\nACTION Go IF X > 1 THEN Go END") for high in (5, 9)
-    )
-    merged = new.model_copy(update={"declarations": old.declarations + new.declarations})
-    assert decompile(merged) == decompile(new)
-
-
 def test_a_vocabulary_is_spelled_out_where_the_declarations_do_not_give_it():
     delta = ratle_ir.load(FIXTURE).model_copy(update={"declarations": ("USE cart_pole",), "forgets": ()})
     again = compile_text(decompile(delta))

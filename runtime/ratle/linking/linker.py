@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ratle.linking.graph import Graph
 from ratle.linking.openings import openings
-from ratle.linking.vocabulary import harmonize, merge_inputs
+from ratle.linking.vocabulary import harmonize, merge_declarations, merge_inputs, misreading
 from ratle_ir import Delta, DeltaError, Link, Rule, fold
 
 
@@ -30,6 +30,7 @@ def link(old: Delta, delta: Delta, extra_links: int = 0) -> Linked:
     given = {fold(rule.id): rule for rule in delta.rules}
     gone = _forgotten(old, delta, known)
     gone |= {known[key].id for key, rule in given.items() if known.get(key, rule).digest != rule.digest}
+    gone |= {rule for rule in misreading(old, delta) if fold(rule) in given}
     kept = {key: rule for key, rule in known.items() if rule.id not in gone}
     added = tuple(rule.id for key, rule in given.items() if key not in kept)
 
@@ -54,7 +55,7 @@ def link(old: Delta, delta: Delta, extra_links: int = 0) -> Linked:
             "terms": graph.defined_terms(),
             "rules": (*rules, *(rule for key, rule in given.items() if key not in kept)),
             "forgets": tuple(dict.fromkeys((*old.forgets, *delta.forgets))),
-            "declarations": tuple(dict.fromkeys((*old.declarations, *delta.declarations))),
+            "declarations": merge_declarations(old, delta),
             "attributes": old.attributes or delta.attributes,
             "productions": tuple(dict.fromkeys((*old.productions, *delta.productions))),
             "learner": old.learner or delta.learner,

@@ -9,6 +9,7 @@ from ratle.linking.order import in_order
 from ratle.spaces import choices
 from ratle.task import Task
 from ratle_ir import Action, Delta, DeltaError, Input, fold
+from ratle_ir.declarations import is_fuzzy, surviving
 
 #: The fields of a rule's structure that hold names, and whose names they are.
 _NAMES = {
@@ -97,18 +98,51 @@ def _respell(node: Any, spellings: Spellings, names: dict[str, str]) -> Any:
     return names.get(node, node)
 
 
+def merge_declarations(old: Delta, delta: Delta) -> tuple[str, ...]:
+    """A vocabulary that has all of the agent's inputs and actions replaces all but its other fuzzy words."""
+    kept = surviving(old.declarations, delta.declarations)
+    whole = delta.actions and {item.name for item in old.inputs} <= {item.name for item in delta.inputs}
+    if whole and delta.declarations:
+        return (*delta.declarations, *filter(is_fuzzy, kept))
+    standing = {*kept, *delta.declarations}
+    return tuple(text for text in dict.fromkeys((*old.declarations, *delta.declarations)) if text in standing)
+
+
+def misreading(old: Delta, delta: Delta) -> set[str]:
+    """The agent's rules that read an input to which the delta gives another slot or formula."""
+    changed = _redefined(old.inputs, delta.inputs)
+    for item in old.inputs:
+        if not changed.isdisjoint(item.formula):
+            changed.add(f"input:{item.name}")
+    return {rule for link in old.links if link.source in changed and not link.added for rule in link.rules}
+
+
+def _redefined(old: tuple[Input, ...], new: tuple[Input, ...]) -> set[str]:
+    before, now = _definitions(old), _definitions(new)
+    return {name for name, definition in now.items() if before.get(name, definition) != definition}
+
+
+def _definitions(inputs: tuple[Input, ...]) -> dict[str, object]:
+    """Each input's slot or formula. One that only gives another input a second name has that one's."""
+    found: dict[str, object] = {}
+    for item in inputs:
+        alias = found.get(str(item.formula[0])) if len(item.formula) == 1 else None
+        found[f"input:{item.name}"] = alias or (item.index, item.formula)
+    return found
+
+
 def merge_inputs(old: tuple[Input, ...], new: tuple[Input, ...], in_use: set[str]) -> tuple[Input, ...]:
     """Both lists as one, in an order that can be computed. `in_use` is what the rules that stay read."""
     merged, in_use = {item.name: item for item in old}, set(in_use)
     for item in reversed(old):
         if f"input:{item.name}" in in_use:
             in_use.update(token for token in item.formula if isinstance(token, str))
+    changed = _redefined(old, new)
     for item in new:
-        known = merged.get(item.name, item)
-        if (known.index, known.formula) != (item.index, item.formula) and f"input:{item.name}" in in_use:
+        if f"input:{item.name}" in changed and f"input:{item.name}" in in_use:
             raise DeltaError(
                 f"input `{item.name}` is {_meaning(item)} here, but the agent has rules that read it as "
-                f"{_meaning(known)}. Give it another name, or FORGET those rules"
+                f"{_meaning(merged[item.name])}. Give it another name, or FORGET those rules"
             )
         merged[item.name] = item
     reads = {

@@ -155,3 +155,40 @@ def test_a_new_range_replaces_just_the_rules_whose_band_it_sets(name):
     seen = np.array([[0.0, 0.01]])
     assert agent.network.evaluate(seen).q == pytest.approx(following(second).network.evaluate(seen).q)
     assert agent.network.evaluate(seen).q[0, 2] > 1.8
+
+
+OWN_WORDS = """INPUT X IN [-1.2, 0.6]  INPUT V IN [-1, 1]  INPUT Shifted ::= X + 0.5  ACTION L, C, R
+DESCRIPTOR High ::= ?(Object) > 0.25 WITHIN 0.01
+RULE Stop: IF Shifted IS High THEN C END"""
+
+
+def test_later_advice_reads_a_descriptor_as_it_was_last_declared():
+    agent = following(*map(ratlec.compile_text, (OWN_WORDS, OWN_WORDS.replace("0.25", "5"))))
+    assert "IF Shifted IS High" in ratlec.decompile(agent.advice)
+    agent.advise(ratlec.compile_text("IF X IS High THEN C END", after=[agent.advice]))
+    assert coasts(agent) == [False, False, False]
+
+
+def test_a_new_formula_replaces_the_rules_that_come_with_it():
+    agent = following(ratlec.compile_text(OWN_WORDS))
+    assert coasts(agent) == [False, False, True]
+    assert agent.advise(ratlec.compile_text(OWN_WORDS.replace("X + 0.5", "-X - 0.5"))).removed == ("Stop",)
+    assert coasts(agent) == [True, False, False]
+
+
+def test_an_agent_with_two_names_for_a_slot_takes_more_advice_and_decompiles():
+    other = "INPUT Where IN [-1.2, 0.6]  INPUT V IN [-1, 1]  ACTION L, C, R  IF Where < -0.9 THEN C END"
+    agent = following(ratlec.compile_text(OWN_WORDS), ratlec.compile_text(other))
+    assert coasts(following(ratlec.compile_text(ratlec.decompile(agent.advice)))) == [True, False, True]
+    more = "IF NOT X IS High AND Where > -0.9 THEN C END"
+    assert agent.advise(ratlec.compile_text(more, after=[agent.advice])).removed == ()
+    assert coasts(agent) == [True, True, True]
+    assert agent.advise(ratlec.compile_text(OWN_WORDS)).added == ()
+    assert coasts(following(ratlec.compile_text(ratlec.decompile(agent.advice)))) == [True, True, True]
+
+
+def test_the_teachers_own_declarations_survive_edits_and_additions():
+    old, new = (ratlec.compile_text(OWN_WORDS.replace("[-1, 1]", x)) for x in ("[-1, 1]", "[-2, 2]"))
+    assert ratlec.decompile(following(old, new).advice) == ratlec.decompile(new)
+    agent = following(car("INPUT Twice ::= 2 * Position"), car(SWING))
+    assert agent.advice.declarations == ("USE mountain_car", "INPUT Twice ::= 2 * Position")
