@@ -54,3 +54,9 @@ bench-explaining: .venv/installed
 .PHONY: bench
 bench: .venv/installed .venv-peers/installed
 	$(BIN)/python -m benchmarks.advice
+
+.PHONY: thesis
+thesis: .venv/installed
+	$(BIN)/python -m benchmarks.thesis.speed
+	$(BIN)/python -m benchmarks.thesis.run
+	$(BIN)/python -m benchmarks.thesis.report

@@ -11,6 +11,7 @@ import ratlec
 from benchmarks.thesis.plain import PlainLearner
 from benchmarks.thesis.run import OUT, ROOT
 from ratle import Agent
+from ratle.learners.thesis import ThesisSettings
 
 PENGO = "ratle/Pengo-v0"
 ROUNDS = 7
@@ -21,7 +22,7 @@ def contenders() -> dict[str, tuple[Callable[[int], object], int]]:
     compiled, advised = Agent(PENGO, learner="thesis"), Agent(PENGO, learner="thesis")
     advised.advise(ratlec.compile_file(ROOT / "examples" / "pengo" / "simple_moves.rtl"))
     wrapped = Agent(gymnasium.Wrapper(gymnasium.make(PENGO).unwrapped), learner="thesis")
-    plain = PlainLearner(compiled.network.layer(0), compiled.network.layer(1), compiled.settings)
+    plain = PlainLearner(compiled.network.layer(0), compiled.network.layer(1), ThesisSettings.parse({}))
     env = gymnasium.make(PENGO).unwrapped
     return {
         "Plain numpy loop": (lambda steps: plain.learn(env, steps), 15_000),
