@@ -100,7 +100,7 @@ def main(
       ratlec rules.soar --use VOCABULARY   compile Soar's RL rules
       ratlec refined.json -o learned.soar  write them with their learned values
     """
-    _check_usage(source, output, emit, check)
+    _check_usage([source, *after, *map(Path, use)], output, emit, check)
     try:
         earlier: tuple[Delta, ...] = ()
         for path in after:
@@ -120,13 +120,13 @@ def main(
         sys.exit(1)
 
 
-def _check_usage(source: Path, output: Path | None, emit: str | None, check: bool) -> None:
+def _check_usage(inputs: list[Path], output: Path | None, emit: str | None, check: bool) -> None:
     if bool(output) + bool(emit) + check > 1:
         raise click.UsageError("give only one of -o, --emit and --check")
     if output and output.suffix.lower() not in WRITERS:
         raise click.UsageError(f"the output's suffix says what to write: use one of {', '.join(WRITERS)}")
-    if output and output.resolve() == source.resolve():
-        raise click.UsageError("the output would overwrite the source: give it another name")
+    if output and output.resolve() in [path.resolve() for path in inputs]:
+        raise click.UsageError("the output would overwrite a file that is read: give it another name")
 
 
 def _read(path: Path, request: Request) -> Compilation:

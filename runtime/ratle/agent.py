@@ -24,7 +24,7 @@ from ratle.network import Network
 from ratle.policy import Policy
 from ratle.spaces import choices
 from ratle.task import Env, Source, Task
-from ratle_ir import Delta
+from ratle_ir import Delta, DeltaError
 
 if TYPE_CHECKING:
     from ratle.explain.verdicts import Verdict
@@ -110,6 +110,8 @@ class Agent:
         """Link a delta, or a delta's file, at any time. One that doesn't fit changes nothing."""
         if isinstance(delta, Delta):
             ratle_ir.verify(delta)
+        elif Path(delta).suffix.lower() in (".rtl", ".soar"):
+            raise DeltaError(f"`{delta}` is source: pass what `ratlec.compile_file` makes of it")
         else:
             name, delta = name or Path(delta).name, ratle_ir.load(os.fspath(delta))
         check_fit(delta, self.task)

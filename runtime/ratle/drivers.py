@@ -48,10 +48,6 @@ class PythonDriver:
     def _kernel(self) -> Callable[..., int]:
         return bind(turn, self.learner, self.network.net, self.scene, 0.0, STARTED)
 
-    def prepare(self) -> None:
-        """Compile or load the kernel, so that `run` can be timed without that."""
-        self.run(0, 0)
-
     def run(
         self, steps: int = FOREVER, episodes: int = FOREVER, watch: Callable[[], None] | None = None
     ) -> None:

@@ -106,3 +106,10 @@ def test_two_processes_write_the_same_bytes_without_slow_imports():
     ]
     assert outputs[0] == outputs[1]
     assert ratle_ir.loads(outputs[0]).rules
+
+
+@pytest.mark.parametrize("flag", ["--after", "--use"])
+def test_the_output_never_replaces_an_input(ratlec, flag):
+    Path("more.rtl").write_text("IF Position > 0 THEN Coast END")
+    assert ratlec(f"more.rtl {flag} advice.rtl -o ./advice.rtl").exit_code == 2
+    assert SWING in Path("advice.rtl").read_text()

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ratle.commands import print_leniently
 from ratle.commands.running.options import Budget, Options, Pair, Scheduled
 from ratle_ir import RatleError
 
@@ -57,6 +58,7 @@ def main(**flags: Any) -> None:
     """
     options = Options(**flags)
     options.check()
+    print_leniently()
     from ratle.commands.running.conduct import conduct
 
     try:

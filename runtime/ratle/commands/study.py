@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.console import Console
 
+from ratle.commands import print_leniently
 from ratle.commands.running.advice import Reader
 from ratle.commands.running.options import Pair, literal
 from ratle_ir import Delta, RatleError
@@ -155,6 +156,7 @@ def _show(results: "Results", as_json: bool, answer: bool) -> None:
     if as_json:
         click.echo(json.dumps(output.summary(results)))
         return
+    print_leniently()
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 120

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import onnxruntime
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
 import ratle_ir
 import ratlec
 from ratle import Agent
+from ratle.commands.run import main
 from ratle.commands.running import summary
 from tests.runtime.own_environments import BOAT, CORRIDOR
 from tests.runtime.support import EXAMPLES, OWN, differences, invoke, run_json
@@ -194,3 +196,10 @@ def test_mistakes_are_explained_before_any_folder_is_made(flags, status, message
     result = invoke(*(flag.replace("OWN", str(OWN)) for flag in flags.split()), status=status)
     assert message in result.stderr
     assert not result.stdout and not Path("runs").exists()
+
+
+def test_the_summary_survives_an_output_that_is_not_utf8():
+    flags = ["--apply", str(CAR), "--steps", "10", "--eval-episodes", "2"]
+    result = CliRunner(charset="ascii").invoke(main, flags, catch_exceptions=False)
+    assert result.exit_code == 0
+    assert "? " in result.stdout and "Saved in" in result.stdout

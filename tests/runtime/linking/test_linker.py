@@ -192,3 +192,8 @@ def test_the_teachers_own_declarations_survive_edits_and_additions():
     assert ratlec.decompile(following(old, new).advice) == ratlec.decompile(new)
     agent = following(car("INPUT Twice ::= 2 * Position"), car(SWING))
     assert agent.advice.declarations == ("USE mountain_car", "INPUT Twice ::= 2 * Position")
+
+
+def test_a_source_file_is_not_taken_for_a_damaged_delta():
+    with pytest.raises(DeltaError, match="compile_file"):
+        following("advice.rtl")

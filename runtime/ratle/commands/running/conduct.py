@@ -35,7 +35,8 @@ def conduct(options: Options) -> int:
         if options.scaffold:
             from ratle.commands.running.scaffold import scaffold
 
-            click.echo(scaffold(Task(options.env or "", None, options.arguments)), file=stdout, nl=False)
+            text = scaffold(Task(options.env or "", None, options.arguments))
+            click.echo(text.encode(), file=stdout, nl=False)
             return 0
         if options.only_reads:
             agent, _ = start.resumed_run(options, display.say)

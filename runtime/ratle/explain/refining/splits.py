@@ -11,8 +11,6 @@ from ratle.kernels.jit import Doubles, Flags, Singles
 from ratle_ir import logic
 from ratle_ir.logic import Compare, Condition, Relation
 
-Coefficients = tuple[tuple[str, float], ...]
-
 #: How many inputs one comparison may gain.
 MORE_INPUTS = 3
 #: An INTEGER input with at most this many values may be tested for each.
