@@ -43,6 +43,12 @@ def manner(
     )
 
 
+@inline
+def finite(number: float) -> bool:
+    """numba's own isfinite tests x - x, which the optimizer is free to turn into 0."""
+    return abs(number) < math.inf
+
+
 @kernel
 def perceive(net: Net, copy: int, view: View, count: int, choosing: bool) -> int:
     """Evaluate the view and mask its actions. Only a player who is `choosing` needs a legal one."""
@@ -56,7 +62,7 @@ def perceive(net: Net, copy: int, view: View, count: int, choosing: bool) -> int
             view.legal[player, action] = legal
             options += legal
             check += view.batch.q[player, action]
-        if not math.isfinite(check) or not _sound(net, view, player):
+        if not finite(check) or not _sound(net, view, player):
             return NOT_FINITE
         if choosing and options == 0:
             return NO_ACTION
@@ -72,7 +78,7 @@ def _sound(net: Net, view: View, player: int) -> bool:
     if len(net.wiring.program):
         for cell in range(values.shape[1] - len(net.wiring.activations)):
             check += values[player, cell, 0]
-    return math.isfinite(check)
+    return finite(check)
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ratle.kernels.acting import FINE, NOT_FINITE, View, decide
+from ratle.kernels.acting import FINE, NOT_FINITE, View, decide, finite
 from ratle.kernels.jit import Record, generic, inline, record
 from ratle.kernels.network import Net
 
@@ -47,7 +47,7 @@ def turn(learner: Any, net: Net, scene: Scene, reward: float, event: int) -> int
         for player in range(len(view.actions)):
             for memory in range(view.batch.state.shape[1]):
                 view.batch.state[player, memory] = 0.0
-    elif not np.isfinite(reward):
+    elif not finite(reward):
         return NOT_FINITE
     else:
         if now.length < len(scene.trail):
