@@ -142,9 +142,7 @@ def backward(wiring: Wiring, cells: Cells, weights: Doubles, into: Doubles, coun
                 value, reach = load(values, first + node, 0), wiring.reach[node]
                 distance = load(cells.sums[pack], first + node, 0) * reach
                 bell = 1.0 + distance * distance
-                # The few samples inside a very narrow band must not drown out all the others.
-                inside = 4 * reach if reach else 1.0
-                error = error * (inside * value * (1.0 - value) + reach / 4 / (bell * bell))
+                error = error * (value * (1.0 - value) + reach / 4 / (bell * bell))
             blame = (
                 error + load(cells.sums[pack], first + node, 0) if wiring.activations[node] == SUM else error
             )

@@ -96,7 +96,10 @@ class ReplayLearner(Learner):
             self.network.set_layer(index, weights)
 
     def _strides(self) -> Strides:
-        """Step sizes under which a threshold moves by a share of its input's range, whatever that is."""
+        """Step sizes under which a threshold moves by a share of its input's range, whatever that is.
+
+        The changes of many links to one action, or of many conditions, add up, so each is slower.
+        """
         layout, settings = self.network.layout, self.settings
         wiring, units = layout.wiring, len(self.network.advice.units)
         to_action, crowd = layout.nodes >= units, np.diff(wiring.starts)[layout.nodes]
@@ -104,7 +107,7 @@ class ReplayLearner(Learner):
         size = np.where(
             to_action,
             1 / GAIN / np.sqrt(np.maximum(1, crowd / 8)),
-            settings.condition_rate * sweep[layout.nodes],
+            settings.condition_rate * sweep[layout.nodes] / max(1, units / 8),
         )
         fuzzy = [unit.kind == "fuzzy" for unit in self.network.advice.units]
         wiring.reach[:units] = fuzzy * np.minimum(0.25, 10 / sweep[:units])
