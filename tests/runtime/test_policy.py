@@ -1,5 +1,9 @@
 """`predict`, called as Stable-Baselines3 calls it."""
 
+import os
+import subprocess
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
@@ -76,3 +80,10 @@ def test_a_mask_holds_for_its_own_call():
 def test_wrong_arguments_are_explained(arguments, message):
     with pytest.raises(TaskError, match=message):
         advised("MountainCar-v0", STATEFUL).predict(**{"observation": [0, 0], **arguments})
+
+
+def test_a_nan_is_noticed_when_predict_is_the_first_kernel_compiled(tmp_path):
+    script = "import ratle; ratle.Agent('MountainCar-v0').predict([float('nan'), 0])"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert "slot 0 of the observation is nan" in done.stderr
