@@ -15,7 +15,7 @@ BOTTOMS = {"CartPole-v1": 0, "MountainCar-v0": -205, "Acrobot-v1": -510, "LunarL
 
 def draw(results: Results, path: Path) -> None:
     """A run that has stopped keeps its last score, until half of the method's runs have stopped."""
-    figure = Figure(figsize=(12, 3.5), layout="constrained")
+    figure = Figure(figsize=(12, 3.8), layout="constrained")
     for axes, task in zip(figure.subplots(1, len(TASKS)), TASKS.values(), strict=True):
         for method, name in NAMES.items():
             if runs := results[method, task.id]:
@@ -31,6 +31,6 @@ def draw(results: Results, path: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("mean return")
     figure.legend(
-        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=7, frameon=False
+        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
     )
     figure.savefig(path, dpi=110)
