@@ -126,7 +126,7 @@ class Graph:
                 self.links[serial] = replace(link, source=known[fold(name)])
 
     def _repoint(self, moves: dict[str, str]) -> None:
-        moves |= {f"previous:{old[5:]}": f"previous:{new[5:]}" for old, new in moves.items()}
+        moves = with_previous(moves)
         self.terms = {name: moves.get(reference, reference) for name, reference in self.terms.items()}
         for serial, link in self.links.items():
             if link.source in moves:
@@ -155,6 +155,11 @@ class Graph:
 
     def defined_terms(self) -> tuple[Term, ...]:
         return tuple(Term(name=name, unit=self.units[unit].id) for name, unit in self.terms.items())
+
+
+def with_previous(moves: dict[str, str]) -> dict[str, str]:
+    """These moves from one `unit:` reference to another, and the same for their `previous:` values."""
+    return moves | {f"previous:{old[5:]}": f"previous:{new[5:]}" for old, new in moves.items()}
 
 
 def _without(rules: Iterable[str], gone: set[str]) -> tuple[str, ...]:

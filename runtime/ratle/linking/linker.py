@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 
-from ratle.linking.graph import Graph
+from ratle.linking.graph import Graph, with_previous
 from ratle.linking.openings import openings
 from ratle.linking.vocabulary import harmonize, merge_declarations, merge_inputs, misreading
 from ratle_ir import Delta, DeltaError, Link, Rule, fold
@@ -98,13 +98,8 @@ def _import(graph: Graph, delta: Delta, rules: set[str]) -> set[str]:
     for unit in delta.units:
         if served := tuple(rule for rule in unit.rules if rule in rules):
             names[f"unit:{unit.id}"] = graph.add_unit(replace(unit, rules=served))
-    sources = {**names, **{f"previous:{old[5:]}": f"previous:{new[5:]}" for old, new in names.items()}}
     known = {f"unit:{term.unit}": graph.terms[term.name] for term in delta.terms if term.name in graph.terms}
-    sources = {
-        **known,
-        **{f"previous:{old[5:]}": f"previous:{new[5:]}" for old, new in known.items()},
-        **sources,
-    }
+    sources = with_previous(known | names)
     for link in delta.links:
         served = tuple(rule for rule in link.rules if rule in rules)
         source, target = sources.get(link.source, link.source), names.get(link.target, link.target)
