@@ -123,13 +123,11 @@ def padded(count: int) -> int:
     return -(-count // WIDTH) * WIDTH
 
 
-def layer_table(features: int, sizes: Sequence[int], activation: int) -> tuple[Integers, int]:
+def layer_table(features: int, sizes: Sequence[int], activations: Sequence[int]) -> tuple[Integers, int]:
     """The table of `dense.Layers`, whose last layer is linear, and how many rows of weights it needs."""
     table, source, sources, panel = [], 0, features, 0
     for index, size in enumerate(sizes):
         unit = source + padded(sources)
-        table.append(
-            (source, sources, unit, size, panel, activation if index + 1 < len(sizes) else dense.LINEAR)
-        )
+        table.append((source, sources, unit, size, panel, (*activations, dense.LINEAR)[index]))
         source, sources, panel = unit, size, panel + (sources + 1) * padded(size) // WIDTH
     return np.array(table, np.int64).reshape(-1, 6), panel

@@ -33,7 +33,7 @@ class Blueprint:
     """What a learner wants of its network."""
 
     hidden: tuple[int, ...] | None = None  # the hidden layers' sizes; None for no dense layers at all
-    activation: int = dense.SIGMOID
+    activations: tuple[int, ...] = ()  # and what each applies
     shared_output: bool = False  # one more output, added to every action's: a dueling head
     copies: int = 1  # copies of the weights, which all receive new advice
     spares: int = 0  # further arrays of the same shape, which start at zero: gradients, moments
@@ -58,7 +58,7 @@ class Network:
                 f"the observation makes {self.features:,} features, and the limit is {MOST_FEATURES:,}. "
                 "Shrink it, or split a large Discrete into a MultiDiscrete, with a wrapper"
             )
-        self.table, rows = layer_table(self.features, sizes, blueprint.activation)
+        self.table, rows = layer_table(self.features, sizes, blueprint.activations)
         classes = np.stack(
             [np.arange(slots.size), slots.low, counts, slots.size + np.cumsum(counts) - counts], 1
         )
@@ -96,6 +96,17 @@ class Network:
         wide = np.pad(weights, ((0, 0), (0, padded(size) - size)))
         rows = wide.reshape(sources + 1, -1, WIDTH).swapaxes(0, 1).reshape(-1, WIDTH)
         self.net.dense[: self.blueprint.copies, panel : panel + len(rows)] = rows
+
+    def scatter(self, random: np.random.Generator, first: float = 1.0) -> None:
+        """Random hidden layers, the `first` so many times as steep. The output layer stays at zero."""
+        for index, layer in enumerate(self.table[:-1]):
+            sources, size = layer[dense.SOURCES], layer[dense.UNITS]
+            active = self.slots.size if index == 0 else sources
+            weights = random.uniform(-1, 1, (sources + 1, size)) / np.sqrt(active)
+            if index == 0:
+                weights[: self.slots.size] *= first
+                weights[-1] = random.uniform(-1, 1, size) * 0.3
+            self.set_layer(index, weights)
 
     def layer(self, index: int, copy: int = POLICY) -> Singles:
         """A dense layer's weights, in the shape that `set_layer` takes."""
@@ -136,7 +147,7 @@ class Network:
                 values=aligned(size, width),
                 errors=aligned(size, width),
                 scales=aligned(size, len(self.table)),
-                turned=aligned(self.table[:, dense.UNITS].max(initial=0), WIDTH),
+                turned=aligned(padded(self.table[:, dense.UNITS].max(initial=0)), WIDTH),
             ),
             cells=Cells(values, sums, errors, np.zeros(len(self.net.wiring.program))),
             matches=self._matches(size, skip=skip),

@@ -35,7 +35,6 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
         "learner/tally.stretches": (0, _COUNTLESS),
         "learner/tally.owed": (0, 1),
         "learner/saved": (0, written),
-        "learner/standings.playing": (0, agent.network.blueprint.copies - 1),
         "learner/updates": (0, _COUNTLESS),
         "learner/credits.member": (0, rules - 1),
         "learner/waits.count": (0, rules),

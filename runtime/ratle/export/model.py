@@ -70,8 +70,9 @@ def _layers(graph: Graph, network: Network, slots: Value) -> Value:
         values = graph.op("Add", values @ weights[:-1], weights[-1])
         if activation == dense.SIGMOID:
             values = graph.op("Sigmoid", values)
-        elif activation == dense.RECTIFIED:
+        elif activation in (dense.RECTIFIED, dense.NORMALIZED):
             values = graph.op("Relu", values)
+        if activation == dense.NORMALIZED:
             values = values / graph.op("Sqrt", (values * values).reduce("Mean") + np.float32(1e-3))
     if network.table[-1, dense.UNITS] > actions:  # a shared output
         values = values.columns(range(actions)) + values.columns([actions])

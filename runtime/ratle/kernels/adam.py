@@ -6,10 +6,12 @@ from typing import NamedTuple
 from ratle.kernels.jit import Doubles, inline, kernel
 from ratle.kernels.network import Net
 from ratle.kernels.simd import Pack, load, root, store, zero
+from ratle.kernels.units import SUM
 
 #: The `replay` learner's copies of the weights after the policy, and then its spare arrays.
-ONLINE, AVERAGE, CHALLENGER, FALLBACK, GRADIENT, MEAN, SQUARE = range(1, 8)
-_FIRST, _SECOND, _FLOOR = 0.9, 0.999, 1e-8
+ONLINE, AVERAGE, STEADY, CHALLENGER, FALLBACK, GRADIENT, MEAN, SQUARE, DOUBT = range(1, 10)
+COPIES, SPARES = GRADIENT, DOUBT + 1 - GRADIENT
+_FIRST, _SECOND, _FLOOR = 0.9, 0.99, 1e-8
 
 
 class Strides(NamedTuple):
@@ -32,8 +34,11 @@ def _moments(gradient: Pack, mean: Pack, square: Pack) -> tuple[Pack, Pack]:
 
 
 @kernel
-def descend(net: Net, strides: Strides, rate: float, share: float, updates: int) -> None:
-    """Apply and clear the gradient, for the `updates`th time, and move the average by `share`."""
+def descend(net: Net, strides: Strides, rate: float, share: float, updates: int, conditions: float) -> None:
+    """Apply and clear the gradient, for the `updates`th time, and move the average by `share`.
+
+    `conditions` is a factor on the rate of the links into the advice's units.
+    """
     rate *= math.sqrt(1 - math.pow(_SECOND, updates)) / (1 - math.pow(_FIRST, updates))
     online, average, gradients = net.dense[ONLINE], net.dense[AVERAGE], net.dense[GRADIENT]
     means, squares = net.dense[MEAN], net.dense[SQUARE]
@@ -50,22 +55,23 @@ def descend(net: Net, strides: Strides, rate: float, share: float, updates: int)
         store(gradients, row, 0, zero(gradients))
         store(online, row, 0, weight)
         store(average, row, 0, load(average, row, 0) * (1 - share) + weight * share)
-    _descend_links(net, strides, rate)
+    _descend_links(net, strides, rate, conditions)
     for link in range(net.links.shape[1]):
         net.links[AVERAGE, link] += share * (net.links[ONLINE, link] - net.links[AVERAGE, link])
 
 
 @inline
-def _descend_links(net: Net, strides: Strides, rate: float) -> None:
+def _descend_links(net: Net, strides: Strides, rate: float, conditions: float) -> None:
     links, starts = net.links, net.wiring.starts
     for node in range(len(starts) - 1):
         bias = starts[node]
         level = links[GRADIENT, bias]
+        pace = rate if net.wiring.activations[node] == SUM else rate * conditions
         for link in range(starts[node], starts[node + 1]):
             size, centre = strides.size[link], strides.centre[link]
             gradient = (links[GRADIENT, link] - centre * level) * size
             mean, square = _moments(gradient, links[MEAN, link], links[SQUARE, link])
-            change = rate * size * mean / (math.sqrt(square) + _FLOOR)
+            change = pace * size * mean / (math.sqrt(square) + _FLOOR)
             links[MEAN, link], links[SQUARE, link], links[GRADIENT, link] = mean, square, 0.0
             links[ONLINE, link] -= change + strides.decay[link] * links[ONLINE, link]
             links[ONLINE, bias] += centre * change

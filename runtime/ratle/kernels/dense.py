@@ -8,10 +8,11 @@ and each layer's units after them, every part padded to whole packs.
 from typing import NamedTuple
 
 from ratle.kernels.jit import Integers, Singles, inline, kernel
-from ratle.kernels.simd import WIDTH, Pack, above, at_least, at_most, load, store, total, zero
+from ratle.kernels.simd import WIDTH, Pack, above, at_least, at_most, load, pick, root, store, total, zero
 
-#: A layer's activation. RECTIFIED is ReLU, rescaled so that the layer's mean square is 1.
-LINEAR, SIGMOID, RECTIFIED = range(3)
+#: A layer's activation. RECTIFIED is ReLU, and NORMALIZED is that, rescaled so that the layer's mean
+#: square is 1. ROUNDED is ReLU with a parabola in place of its corner, from -1/2 to 1/2.
+LINEAR, SIGMOID, NORMALIZED, RECTIFIED, ROUNDED = range(5)
 #: The columns of the layer table.
 SOURCE, SOURCES, UNIT, UNITS, PANEL, ACTIVATION = range(6)
 
@@ -22,7 +23,7 @@ class Layers(NamedTuple):
     table: Integers  # [layer, column]
     values: Singles  # [sample, feature or unit]
     errors: Singles  # the loss's slope for each of `values`
-    scales: Singles  # [sample, layer]: the factor that RECTIFIED applied
+    scales: Singles  # [sample, layer]: the factor that NORMALIZED applied
     turned: Singles  # one panel of transposed weights
 
 
@@ -50,18 +51,22 @@ def squash(x: Pack) -> Pack:
 
 
 @inline
-def _accumulate(c: Singles, a: Singles, b: Singles) -> None:
-    """c += a @ b, where b and c are one pack wide. Each shape has the order that keeps the processor busy."""
-    rows, depth = a.shape
+def _accumulate(c: Singles, a: Singles, b: Singles, turned: bool) -> None:
+    """c += a @ b, or a.T @ b if `turned`, where b and c are one pack wide.
+
+    Each shape has the order that keeps the processor busy.
+    """
+    left = a.T if turned else a
+    rows, depth = left.shape
     if depth == 1:
         p = load(b, 0, 0)
         for i in range(rows):
-            store(c, i, 0, load(c, i, 0) + a[i, 0] * p)
+            store(c, i, 0, load(c, i, 0) + left[i, 0] * p)
         return
-    if rows >= 8:
-        _accumulate_eights(c, a, b)
+    for i in range(0, rows - 7, 8):
+        _accumulate_eight(c, a, b, i, depth, turned)
     for i in range(rows - rows % 8, rows):
-        store(c, i, 0, load(c, i, 0) + _combination(a[i], b))
+        store(c, i, 0, load(c, i, 0) + _combination(left[i], b))
 
 
 @inline
@@ -77,29 +82,24 @@ def _combination(row: Singles, b: Singles) -> Pack:
     return s0 + s1 + (s2 + s3)
 
 
-@kernel
-def _accumulate_eights(c: Singles, a: Singles, b: Singles) -> None:
+@inline
+def _at(a: Singles, i: int, k: int, turned: bool) -> float:
+    return pick(a, k, i) if turned else pick(a, i, k)
+
+
+@inline
+def _accumulate_eight(c: Singles, a: Singles, b: Singles, i: int, depth: int, turned: bool) -> None:
     """Eight rows at a time keep the sums in registers."""
-    rows, depth = a.shape
-    for i in range(0, rows - 7, 8):
-        c0, c1, c2, c3 = load(c, i, 0), load(c, i + 1, 0), load(c, i + 2, 0), load(c, i + 3, 0)
-        c4, c5, c6, c7 = load(c, i + 4, 0), load(c, i + 5, 0), load(c, i + 6, 0), load(c, i + 7, 0)
-        a0, a1, a2, a3, a4, a5, a6, a7 = (
-            a[i],
-            a[i + 1],
-            a[i + 2],
-            a[i + 3],
-            a[i + 4],
-            a[i + 5],
-            a[i + 6],
-            a[i + 7],
-        )
-        for k in range(depth):
-            p = load(b, k, 0)
-            c0, c1, c2, c3 = c0 + a0[k] * p, c1 + a1[k] * p, c2 + a2[k] * p, c3 + a3[k] * p
-            c4, c5, c6, c7 = c4 + a4[k] * p, c5 + a5[k] * p, c6 + a6[k] * p, c7 + a7[k] * p
-        for j, done in enumerate((c0, c1, c2, c3, c4, c5, c6, c7)):
-            store(c, i + j, 0, done)
+    c0, c1, c2, c3 = load(c, i, 0), load(c, i + 1, 0), load(c, i + 2, 0), load(c, i + 3, 0)
+    c4, c5, c6, c7 = load(c, i + 4, 0), load(c, i + 5, 0), load(c, i + 6, 0), load(c, i + 7, 0)
+    for k in range(depth):
+        p = load(b, k, 0)
+        c0, c1 = c0 + _at(a, i, k, turned) * p, c1 + _at(a, i + 1, k, turned) * p
+        c2, c3 = c2 + _at(a, i + 2, k, turned) * p, c3 + _at(a, i + 3, k, turned) * p
+        c4, c5 = c4 + _at(a, i + 4, k, turned) * p, c5 + _at(a, i + 5, k, turned) * p
+        c6, c7 = c6 + _at(a, i + 6, k, turned) * p, c7 + _at(a, i + 7, k, turned) * p
+    for j, done in enumerate((c0, c1, c2, c3, c4, c5, c6, c7)):
+        store(c, i + j, 0, done)
 
 
 @kernel
@@ -114,7 +114,7 @@ def forward(layers: Layers, weights: Singles, count: int) -> None:
             biases = load(weights, panel + layer[SOURCES], 0)
             for sample in range(count):
                 store(values, sample, column, biases)
-            _accumulate(values[:count, column:], sources, weights[panel:, 0:])
+            _accumulate(values[:count, column:], sources, weights[panel:, 0:], False)
             panel += layer[SOURCES] + 1
         _activate(layers, index, count)
 
@@ -128,6 +128,14 @@ def _activate(layers: Layers, index: int, count: int) -> None:
             for column in range(first, last, WIDTH):
                 store(values, sample, column, sigmoid(load(values, sample, column)))
         elif activation == RECTIFIED:
+            for column in range(first, last, WIDTH):
+                store(values, sample, column, at_least(load(values, sample, column), 0.0))
+        elif activation == ROUNDED:
+            for column in range(first, last, WIDTH):
+                value = load(values, sample, column) + 0.5
+                slope = at_most(at_least(value, 0.0), 1.0)
+                store(values, sample, column, slope * (value - slope / 2))
+        elif activation == NORMALIZED:
             squares = zero(values)
             for column in range(first, last, WIDTH):
                 value = at_least(load(values, sample, column), 0.0)
@@ -149,7 +157,7 @@ def backward(layers: Layers, weights: Singles, into: Singles, count: int) -> Non
         sources = layers.values[:count, layer[SOURCE] : layer[SOURCE] + layer[SOURCES]]
         panel = layer[PANEL]
         for column in range(layer[UNIT], layer[UNIT] + layer[UNITS], WIDTH):
-            _accumulate(into[panel:, 0:], sources.T, layers.errors[:count, column:])
+            _accumulate(into[panel:, 0:], sources, layers.errors[:count, column:], True)
             panel += layer[SOURCES]
             biases = load(into, panel, 0)
             for sample in range(count):
@@ -166,12 +174,14 @@ def _blame_sources(layers: Layers, index: int, weights: Singles, count: int) -> 
     for source in range(0, sources, WIDTH):
         for unit in range(units):
             store(turned, unit, 0, zero(turned))
-            column = weights[layer[PANEL] + unit // WIDTH * (sources + 1) + source :, unit % WIDTH]
+        for panel in range(0, units, WIDTH):
+            block = weights[layer[PANEL] + panel // WIDTH * (sources + 1) + source :]
             for lane in range(min(WIDTH, sources - source)):
-                turned[unit, lane] = column[lane]
+                for unit in range(WIDTH):
+                    turned[panel + unit, lane] = block[lane, unit]
         for sample in range(count):
             store(errors, sample, first + source, zero(errors))
-        _accumulate(errors[:count, first + source :], own, turned[0:, 0:])
+        _accumulate(errors[:count, first + source :], own, turned[0:, 0:], False)
 
 
 @inline
@@ -184,6 +194,14 @@ def _through_activation(layers: Layers, index: int, count: int) -> None:
                 value = load(values, sample, column)
                 store(errors, sample, column, load(errors, sample, column) * value * (1.0 - value))
         elif activation == RECTIFIED:
+            for column in range(first, last, WIDTH):
+                slope = above(load(values, sample, column), 0.0)
+                store(errors, sample, column, load(errors, sample, column) * slope)
+        elif activation == ROUNDED:
+            for column in range(first, last, WIDTH):
+                slope = at_most(root(2.0 * load(values, sample, column)), 1.0)
+                store(errors, sample, column, load(errors, sample, column) * slope)
+        elif activation == NORMALIZED:
             along = zero(values)
             for column in range(first, last, WIDTH):
                 along = along + load(errors, sample, column) * load(values, sample, column)

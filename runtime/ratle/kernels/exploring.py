@@ -3,13 +3,14 @@
 from ratle.kernels.acting import View, draw
 from ratle.kernels.adam import CHALLENGER
 from ratle.kernels.chance import Stream, uniform
+from ratle.kernels.dense import PANEL, SOURCES
 from ratle.kernels.jit import Integers, inline, kernel
 from ratle.kernels.network import Net
 
 #: The most steps that one random action is repeated for.
 LONGEST_WHIM = 4
 #: A wild card's links move so many times as far as its output weights, which are many and add up.
-LINK_JOLT = 8.0
+LINK_JOLT = 24.0
 
 
 @inline
@@ -31,16 +32,20 @@ def whim(view: View, player: int, current: Integers, epsilon: float) -> int:
 
 
 @kernel
-def jolt(net: Net, output_row: int, random: Stream) -> None:
-    """Make the challenger a wild card: its features and conditions, joined to the actions at random.
+def jolt(net: Net, layers: Integers, random: Stream) -> None:
+    """Make the challenger a wild card, by shaking its weights and its links to the actions.
 
     Where every episode scores the same, Q values say nothing and whims cancel out. A wild card acts
-    consistently for a whole episode, and even wrong advice lends it conditions that matter.
+    consistently for a whole episode, and even wrong advice lends it conditions that matter. Biases
+    are left alone, so that what it does depends on what it sees.
     """
     wiring, size = net.wiring, uniform(random)
-    for row in range(output_row, net.dense.shape[1]):
-        for lane in range(net.dense.shape[2]):
-            net.dense[CHALLENGER, row, lane] += size * (uniform(random) - 0.5)
+    for index in range(len(layers)):
+        sources, first = layers[index, SOURCES], layers[index, PANEL]
+        last = layers[index + 1, PANEL] if index + 1 < len(layers) else net.dense.shape[1]
+        for row in range(first, last):
+            for lane in range(net.dense.shape[2] if (row - first) % (sources + 1) < sources else 0):
+                net.dense[CHALLENGER, row, lane] += size * (uniform(random) - 0.5)
     for link in range(wiring.starts[-2 * wiring.actions - 2], wiring.starts[-wiring.actions - 2]):
         net.links[CHALLENGER, link] += (
             wiring.pace[link] * LINK_JOLT * size / net.gain * (uniform(random) - 0.5)

@@ -1,7 +1,7 @@
 """Replay: raw episodes in order, and the return that each of their steps is now thought to have.
 
 Rows are numbered from the start of training, and a player's next row is `players` further on. There
-is no target network. A sweep runs backward through the rows, a batch for each update, and stores
+is no target network. A sweep runs backward through the rows, half a batch for each update, and stores
 λ-returns under the averaged weights, so one late reward reaches a whole episode at once.
 """
 
@@ -12,11 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ratle.kernels.acting import View, bonus, commit, perceive
+from ratle.kernels.chance import Stream, uniform
 from ratle.kernels.jit import Flags, Record, Singles, inline, kernel, record
 from ratle.kernels.network import Batch, Net, evaluate
 
 #: In place of an action, on an episode's last row.
 TERMINAL, CUT = -1, -2
+#: λ is halved at a step whose action now looks worse than the best by this, one usual reward.
+REGRET = 0.1
 FACTS = np.dtype(
     (
         np.record,
@@ -106,6 +109,14 @@ def reread(memory: Memory, net: Net, copy: int, view: View) -> None:
 
 
 @inline
+def recall(memory: Memory, random: Stream) -> int:
+    """A random row among those with targets. Newer ones come up more often."""
+    last, age = memory.marks[0].swept - 1, uniform(random)
+    age *= (1 + age * age) / 2
+    return int((last - int(age * (last + 1 - oldest(memory)))) % len(memory.facts))
+
+
+@inline
 def fetch(memory: Memory, row: int, batch: Batch, sample: int) -> None:
     for slot in range(memory.slots.shape[1]):
         batch.slots[sample, slot] = memory.slots[row, slot]
@@ -114,14 +125,14 @@ def fetch(memory: Memory, row: int, batch: Batch, sample: int) -> None:
 
 
 @kernel
-def sweep(memory: Memory, net: Net, copy: int, batch: Batch, end: int, tally: Record) -> int:
-    """Renew the targets of one batch of rows before `end`. Returns the first row's number.
+def sweep(memory: Memory, net: Net, copy: int, batch: Batch, end: int, count: int, tally: Record) -> int:
+    """Renew the targets of up to `count` rows before `end`. Returns the first row's number.
 
     `tally` has the discount, λ as `lookahead`, and the `unit` that turns a reward into the network's.
     It gets the running means of a step's squared surprise, and of that times the next step's: `echo`.
     """
     size, marks, now = len(memory.facts), memory.marks[0], tally[0]
-    start = max(oldest(memory), end - len(batch.q))
+    start = max(oldest(memory), end - count)
     for number in range(start, end):
         fetch(memory, number % size, batch, number - start)
     evaluate(net, copy, batch, end - start)
@@ -135,7 +146,7 @@ def sweep(memory: Memory, net: Net, copy: int, batch: Batch, end: int, tally: Re
             reward = (after.reward + after.bonus) * now.unit
             fact.target = reward + now.discount * after.tail
             if not fact.explored:
-                fact.tail += now.lookahead * (fact.target - value)
+                fact.tail += now.lookahead * (fact.target - value) / (1 + (value - q[fact.action]) / REGRET)
             fact.surprise = reward + now.discount * after.value - q[fact.action]
             if after.action >= 0:
                 now.echo += 1e-3 * (fact.surprise * after.surprise - now.echo)

@@ -121,12 +121,15 @@ def backpropagate(net: Net, copy: int, into: int, batch: Batch, count: int) -> N
 
 
 @kernel
-def duplicate(net: Net, source: int, target: int) -> None:
-    """Overwrite one copy of the weights with another."""
+def blend(net: Net, source: int, target: int, share: float) -> None:
+    """Move one copy of the weights a share of the way to another, and give it that one's features."""
     for link in range(net.links.shape[1]):
-        net.links[target, link] = net.links[source, link]
-    for row in range(net.dense.shape[1]):
-        store(net.dense[target], row, 0, load(net.dense[source], row, 0))
+        # Written so that a frozen link stays exact, and so does a whole copy.
+        net.links[target, link] -= net.links[source, link]
+        net.links[target, link] = net.links[source, link] + net.links[target, link] * (1 - share)
+    sources, targets = net.dense[source], net.dense[target]
+    for row in range(len(targets)):
+        store(targets, row, 0, load(targets, row, 0) * (1 - share) + load(sources, row, 0) * share)
     for slot in range(net.standard.shape[2]):
         net.standard[target, 0, slot] = net.standard[source, 0, slot]
         net.standard[target, 1, slot] = net.standard[source, 1, slot]

@@ -4,30 +4,51 @@ import math
 from typing import NamedTuple
 
 from ratle.kernels.acting import FINE, bonus, choose, commit, perceive
-from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, Strides, descend
-from ratle.kernels.chance import uniform
-from ratle.kernels.dense import PANEL
+from ratle.kernels.adam import AVERAGE, CHALLENGER, GRADIENT, ONLINE, STEADY, Strides, descend
+from ratle.kernels.effects import Effects, contrast, credit, imagine, note_change, study
 from ratle.kernels.exploring import jolt, whim
 from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
-from ratle.kernels.memory import CUT, TERMINAL, Memory, fetch, oldest, remember, sweep
-from ratle.kernels.network import Batch, Net, action_cell, backpropagate, evaluate
-from ratle.kernels.scales import note_observation, note_reward, rescale
+from ratle.kernels.loyalty import doubt, field, poll
+from ratle.kernels.memory import CUT, TERMINAL, Memory, fetch, oldest, recall, remember, sweep
+from ratle.kernels.network import POLICY, Batch, Net, action_cell, backpropagate, blend, evaluate, has_advice
+from ratle.kernels.scales import clipped, note_observation, note_reward, rescale
 from ratle.kernels.simd import WIDTH
-from ratle.kernels.trials import LONGEST_BOUT, line_up, settle
+from ratle.kernels.trials import (
+    CHALLENGING,
+    DEFENDING,
+    EXPLORING,
+    LONGEST_BOUT,
+    WILD,
+    line_up,
+    settle,
+    stalled,
+)
 from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, Scene, step
 
-#: The steps before the first update, and the time scale on which λ and the rates fall.
+#: The steps before the first update, and the time scale on which ε and the rates fall.
 WARM_UP, YOUTH = 64, 10_000
 NEAREST_HORIZON = 10.0
+#: The model learns at every second update until this one, and then at every eighth.
+EAGER = 2_000
+#: Conditions learn at their full rate from this update on.
+RIPE = 3_000
+#: The steady weights are an average over this share of the updates since advice last arrived.
+STEADINESS = 0.1
+#: The updates over which imagined steps, and loyalty to the latest advice, come to count for less.
+FADING = 50_000
 #: Errors are clipped at first, against wild early targets. Clipping undervalues rare large rewards,
 #: so the limit grows by as much again every TRUSTING updates.
 FIRST_CLIP, TRUSTING = 0.2, 30_000
+#: Where steps can't be foretold, large rewards come by luck, and the limit is this share of the largest.
+LUCK = 0.2
 
 
 class Replay(NamedTuple):
     memory: Memory
     batch: Batch
     strides: Strides
+    leads: Doubles  # [link]: what loyalty adds to it in play
+    effects: Effects
     rows: Integers  # [sample]: the rows of the batch
     seen: Doubles  # what `scales` knows of each slot
     whims: Integers  # [player, (a random action, steps left to repeat it)]
@@ -42,6 +63,7 @@ class Replay(NamedTuple):
 def tally() -> Record:
     return record(
         updates=0,
+        advised_at=0,  # the updates when advice last arrived
         owed=0.0,  # the part of an update that is due
         cursor=0,  # the row that the sweep has come down to
         rewards=0,
@@ -57,21 +79,27 @@ def tally() -> Record:
 
 @kernel
 def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) -> int:
-    view, standing, epsilon = scene.sight, learner.standings[0], learner.knobs[0].epsilon
+    view, standing = scene.sight, learner.standings[0]
     if event == STARTED:
         _close_episode(learner)
         _start_bout(learner, net, scene)
-    status = perceive(net, standing.playing, view, len(view.actions), event <= CONTINUED)
+    epsilon = learner.knobs[0].epsilon * (0.5 + math.exp(-scene.clock[0].steps / YOUTH))
+    if standing.bout == EXPLORING:
+        _field(learner, net, ONLINE)
+    playing = POLICY if standing.bout == DEFENDING else CHALLENGER
+    status = perceive(net, playing, view, len(view.actions), event <= CONTINUED)
     if status != FINE:
         return status
     for player in range(len(view.actions)):
         action, explored = TERMINAL if event == TERMINATED else CUT, False
         if event <= CONTINUED:
-            action = whim(view, player, learner.whims[player], epsilon) if standing.playing == ONLINE else -1
+            action = whim(view, player, learner.whims[player], epsilon) if standing.bout == EXPLORING else -1
             explored = action >= 0
             action = action if explored else choose(net, view, player, learner.greedy)
         remember(learner.memory, view, player, action, reward, explored)
         note_observation(learner.seen, view.batch.slots[player], learner.memory.marks[0].written)
+        if event != STARTED:
+            note_change(learner.effects, learner.memory)
         if event <= CONTINUED:
             commit(net, view, player, action)
     if event != STARTED:
@@ -91,8 +119,19 @@ step.register(Replay, _step)
 
 @kernel
 def _start_bout(learner: Replay, net: Net, scene: Scene) -> None:
-    if line_up(learner.standings, net, learner.knobs[0].exploring):
-        jolt(net, learner.batch.layers.table[-1, PANEL], scene.sight.random)
+    line_up(learner.standings, learner.knobs[0].exploring)
+    if learner.standings[0].bout == CHALLENGING:
+        _field(learner, net, STEADY)
+    elif learner.standings[0].bout == WILD:
+        _field(learner, net, AVERAGE)
+        jolt(net, learner.batch.layers.table, scene.sight.random)
+
+
+@inline
+def _field(learner: Replay, net: Net, copy: int) -> None:
+    age = learner.tally[0].updates - learner.tally[0].advised_at
+    share = math.pow(1 - learner.knobs[0].advice_decay, age) / math.sqrt(1 + age / FADING)
+    field(net, copy, learner.leads, share)
 
 
 @inline
@@ -107,18 +146,19 @@ def _close_episode(learner: Replay) -> None:
 
 
 @inline
-def _set_horizon(learner: Replay, steps: int) -> None:
+def _set_horizon(learner: Replay) -> None:
     """Choose the discount and λ that the experience so far can support.
 
     A far horizon with many inputs and few steps fits only noise. And looking ahead pays while one
-    step's error echoes in the next, which shows a bias that real rewards can cure; otherwise it
-    only adds their noise.
+    step's error echoes in the next, which shows a bias that real rewards can cure, or where the
+    next step can be foretold; otherwise it only adds the rewards' noise.
     """
-    now, knob, youth = learner.tally[0], learner.knobs[0], math.exp(-steps / YOUTH)
+    now, knob = learner.tally[0], learner.knobs[0]
     horizon = learner.foresight * math.sqrt(learner.memory.marks[0].written) / learner.seen.shape[1]
     now.discount = min(learner.discount, 1 - 1 / max(horizon, NEAREST_HORIZON))
     echoing = min(max((now.echo / (now.surprise + 1e-30) + 0.1) / 0.3, 0.0), 1.0)
-    now.lookahead = echoing * knob.lookahead * (1 - (1 - youth) / 3)
+    echoing *= (2 + math.exp(-now.updates / YOUTH)) / 3
+    now.lookahead = max(echoing, credit(learner.effects)) * knob.lookahead
 
 
 @inline
@@ -126,9 +166,9 @@ def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
     memory, now, knob = learner.memory, learner.tally[0], learner.knobs[0]
     marks = memory.marks[0]
     if event > CONTINUED or marks.written - marks.swept > len(learner.rows) // 2:
-        _set_horizon(learner, scene.clock[0].steps)
+        _set_horizon(learner)
         rescale(net, learner.seen, marks.written, learner.tally)
-        sweep(memory, net, AVERAGE, learner.batch, marks.written, learner.tally)
+        sweep(memory, net, AVERAGE, learner.batch, marks.written, len(learner.rows), learner.tally)
         marks.swept = marks.written - marks.players
     if scene.clock[0].steps < WARM_UP or marks.swept <= oldest(memory):
         return
@@ -137,8 +177,12 @@ def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
         now.owed -= 1
         now.updates += 1
         end = now.cursor if now.cursor > oldest(memory) else marks.written
-        now.cursor = sweep(memory, net, AVERAGE, learner.batch, end, learner.tally)
+        now.cursor = sweep(memory, net, AVERAGE, learner.batch, end, len(learner.rows) // 2, learner.tally)
+        if len(learner.effects.worth) and now.updates % (2 if now.updates < EAGER else 8) == 0:
+            study(learner.effects, memory, net, learner.rows, now.unit, scene.sight.random)
         _update(learner, net, scene)
+        if now.updates % 8 == 0:
+            blend(net, AVERAGE, STEADY, min(1.0, 8 / (STEADINESS * (now.updates - now.advised_at))))
 
 
 @inline
@@ -152,7 +196,7 @@ def _coach(net: Net, batch: Batch, sample: int, legal: Flags, weight: float, lim
         if legal[action]:
             first, second = max(first, q[action]), max(second, min(first, q[action]))
     for action in range(len(q)):
-        lead = min(max(q[action] - (second if q[action] == first else first), -limit), limit)
+        lead = clipped(q[action] - (second if q[action] == first else first), limit)
         urge = -weight * net.gain * lead if legal[action] and second > -math.inf else 0.0
         batch.cells.sums[sample // WIDTH, action_cell(net, batch) + action, sample % WIDTH] = urge
 
@@ -161,20 +205,35 @@ def _coach(net: Net, batch: Batch, sample: int, legal: Flags, weight: float, lim
 def _update(learner: Replay, net: Net, scene: Scene) -> None:
     """One step of gradient descent on the Huber loss between Q values and their stored targets."""
     memory, batch, knob, count = learner.memory, learner.batch, learner.knobs[0], len(learner.rows)
-    last, updates = memory.marks[0].swept - 1, learner.tally[0].updates
-    span, limit = last + 1 - oldest(memory), FIRST_CLIP * (1 + updates / TRUSTING)
+    effects, updates, rows = learner.effects, learner.tally[0].updates, learner.rows
+    largest = learner.tally[0].reward_most * learner.tally[0].unit
+    limit = max(FIRST_CLIP * (1 + updates / TRUSTING), LUCK * largest * (1 - credit(effects)))
+    imagined = knob.imagining * credit(effects) / math.sqrt(1 + updates / FADING)
     for sample in range(count):
-        age = uniform(scene.sight.random)
-        age *= (1 + age * age) / 2  # newer steps come up more often
-        learner.rows[sample] = (last - int(age * span)) % len(memory.facts)
-        fetch(memory, learner.rows[sample], batch, sample)
+        rows[sample] = recall(memory, scene.sight.random)
+    cases = len(effects.worth) if imagined else 0
+    if cases:
+        imagine(effects, memory, net, batch, rows, learner.tally)
+    for sample in range(count):
+        fetch(memory, rows[sample], batch, sample)
     evaluate(net, ONLINE, batch, count)
     for sample in range(count):
-        fact, q = memory.facts[learner.rows[sample]], batch.q[sample]
-        _coach(net, batch, sample, memory.legal[learner.rows[sample]], 1 / count, limit)
+        fact, q, legal = memory.facts[rows[sample]], batch.q[sample], memory.legal[rows[sample]]
+        if has_advice(net):
+            _coach(net, batch, sample, legal, 1 / count, limit)
+            if sample < WIDTH:
+                poll(net, batch, sample, legal)
+        if sample < cases:
+            contrast(effects.worth[sample], q, memory, rows[sample], limit)
         error = q[fact.action] - fact.target if fact.action >= 0 else 0.0
         for action in range(len(q)):
-            q[action] = min(max(error, -limit), limit) / count if action == fact.action else 0.0
+            q[action] = clipped(error, limit) / count if action == fact.action else 0.0
+            if sample < cases:
+                q[action] += imagined / cases * effects.worth[sample, action]
+    doubt(net, batch, learner.leads)
     backpropagate(net, ONLINE, GRADIENT, batch, count)
     calm = max(0.1, 1 / math.sqrt(1 + updates / YOUTH))
-    descend(net, learner.strides, knob.rate * calm, max(knob.averaging * calm, 1 / updates), updates)
+    share = max(knob.averaging * calm, 1 / updates)
+    # At first, and while no score differs from another, Q is only noise, and conditions would drift off.
+    conditions = 0.0 if stalled(learner.standings) else min(1.0, (updates / RIPE) ** 2)
+    descend(net, learner.strides, knob.rate * calm, share, updates, conditions)

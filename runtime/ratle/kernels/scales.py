@@ -13,6 +13,11 @@ USUAL_REWARD, LARGEST_REWARD = 0.1, 10.0
 
 
 @inline
+def clipped(number: float, limit: float) -> float:
+    return min(max(number, -limit), limit)
+
+
+@inline
 def note_observation(seen: Doubles, slots: Doubles, count: int) -> None:
     """Take in the `count`th observation."""
     for slot in range(len(slots)):

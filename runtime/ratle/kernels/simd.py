@@ -38,6 +38,11 @@ def load(array: NDArray[Any], row: int, column: int) -> Pack:
     return array[row, column : column + _width(array)].copy()
 
 
+def pick(array: NDArray[Any], row: int, column: int) -> float:
+    """One cell. Compiled, this knows that the rows of a slice are contiguous, which indexing doesn't."""
+    return array[row, column]  # type: ignore[no-any-return]
+
+
 def store(array: NDArray[Any], row: int, column: int, pack: Pack) -> None:
     array[row, column : column + _width(array)] = pack
 
@@ -123,6 +128,11 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(function, args, fastmath=("reassoc",))
 
 
+def _emit_pick(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    number = context.get_value_type(signature.return_type)
+    return builder.load(builder.bitcast(_pointer(context, builder, signature, args), number.as_pointer()))
+
+
 def _emit_store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     builder.store(args[3], _pointer(context, builder, signature, args), align=4)
     return context.get_dummy_value()
@@ -136,6 +146,7 @@ _define(
     lambda context, builder, *call: builder.load(_pointer(context, builder, *call), align=4),
     _CELL,
 )
+_define(pick, lambda array, row, column: array.dtype, _emit_pick, _CELL)
 _define(store, lambda array, row, column, pack: types.none, _emit_store, (*_CELL, types.Any))
 _define(
     zero,

@@ -1,163 +1,172 @@
 """Trials: the policy changes only for weights that have done better in play.
 
 Q-learning's greedy policy swings, and its first guesses are worse than good advice. So training is
-a series of bouts, each an episode or a stretch of a very long one. Some explore. In the others a
-challenger plays, a frozen copy of the averaged weights, and its scores decide whether it becomes
-the policy. Every bout counts as training and feeds the replay.
+a series of bouts, each an episode or a stretch of a very long one. Most explore. In the others a
+challenger plays: the steady weights as they then stand. Every bout counts as training.
 
-A few lucky bouts prove little, so a challenger's record starts with some imagined ones, at the
-form that the challengers before it showed.
+One bout proves little, but a challenger is much like those before it. So it is rated by its own
+score and by their form, and it becomes the policy if that matches the policy's record.
 """
 
 import math
 
-from ratle.kernels.adam import AVERAGE, CHALLENGER, FALLBACK, ONLINE
+from ratle.kernels.adam import CHALLENGER, FALLBACK
 from ratle.kernels.jit import Record, inline, kernel, record
-from ratle.kernels.network import POLICY, Net, duplicate
+from ratle.kernels.network import POLICY, Net, blend
 
 #: The most steps in a bout.
 LONGEST_BOUT = 2_500
-#: The bouts that are imagined, and the weight of the latest real one in the form.
-IMAGINED, FORMING = 1.5, 0.2
-#: In standard errors: the lead that wins early, the lead needed over advice, and the lag that loses.
-PROMOTE, PROOF, REJECT = 0.5, 1.5, 0.3
+#: The kinds of bout. DEFENDING is the policy's own.
+EXPLORING, WILD, CHALLENGING, DEFENDING = range(4)
+#: The form remembers this share of all steps so far, and keeps at least so much of itself at each trial.
+SPAN, KEPT = 0.15, 0.8
+#: The weight of a challenger's own score in its rating, and the most bouts that a rating counts as.
+OWN, MOST_HELD = 0.75, 4.0
+#: Against advice, only this share of a challenger's lead over the form counts.
+WARY = 0.4
+#: The lag that is forgiven a newer challenger, in standard errors.
+SLACK = 0.5
 #: The share of the way from the advice's score down to the worst that is worth risking for a gain.
-LEEWAY = 0.04
+LEEWAY = 0.1
+#: The bouts that new advice plays at once, and the fewest trials before it is replaced.
+FEWEST = 3
 #: The policy plays again after turning down so many, in case its record was luck.
-RECHECK = 3
+RECHECK = 2
 
 
 def standings() -> Record:
     return record(
-        playing=ONLINE,  # the copy of the weights that plays this bout
-        score=0.0,  # its rewards so far, with what reward rules add
+        bout=EXPLORING,
+        score=0.0,  # the bout's rewards so far, with what reward rules add
         length=0,
-        exploring=True,  # whether it is ONLINE's or a wild card's, and so is not judged
-        stale=0,  # the challengers' bouts in a row that scored exactly the policy's mean
         counts=True,  # false once advice has arrived in the middle of it
         bouts=0,
-        explored=0,  # the steps that were spent exploring
-        tried=0,  # and in other bouts
-        advised=False,  # the policy has advice that no challenger has yet beaten
-        probation=False,  # the policy has new advice, and FALLBACK is what it was before
-        rejected=0,  # challengers turned down since the policy last played
-        held=0.0,  # the number of bouts in the policy's record
-        held_sum=0.0,
-        held_squares=0.0,  # kept only while it is `advised`
-        floor=0.0,  # the mean score of the latest advice, which every challenger must beat
-        floor_bouts=0.0,
-        luck=0.0,  # the variance of its scores
+        explored=0,  # the steps in bouts that explored
+        tried=0,  # and in those that were scored
+        roamed=0,  # and in wild cards'
         worst=math.inf,  # the lowest score of any bout
-        new=0,  # and in the challenger's, without the imagined ones
-        new_sum=0.0,
-        new_squares=0.0,
-        expected=0.0,  # the form when the challenger started
-        form=0.0,  # the running mean of scores in bouts that don't explore
-        variance=0.0,  # and their running variance
-        measured=0,
+        stale=0,  # the bouts in a row that scored exactly the policy's record
+        trials=0,
+        tried_at=0,  # explored + tried, at the last of them
+        latest=0.0,  # its score
+        form=0.0,  # the fading mean of their scores
+        weight=0.0,  # the number of trials that it amounts to
+        variance=0.0,  # of a score, from the differences between neighbours, which a trend doesn't swell
+        advised=False,  # the policy has advice that no challenger has yet beaten
+        probation=False,  # that advice is new, and FALLBACK is what the policy was before
+        held=0.0,  # the number of bouts that the policy's record amounts to
+        record=0.0,
+        scatter=0.0,  # their summed squared distance from it
+        error=0.0,  # the standard error of the rating that set it
+        rejected=0,  # challengers turned down since the policy last played
+        floor_held=0.0,  # as `held`, `record` and `scatter`, for FALLBACK
+        floor=0.0,
+        floor_scatter=0.0,
     )
 
 
+@inline
+def stalled(table: Record) -> bool:
+    return bool(table[0].stale >= 2)
+
+
 @kernel
-def line_up(table: Record, net: Net, exploring: float) -> bool:
-    """Choose who plays the bout that is starting. Returns whether that is a wild card, to be jolted."""
+def line_up(table: Record, exploring: float) -> None:
+    """Choose the kind of bout that is starting."""
     now = table[0]
-    now.score, now.length, now.counts, now.exploring = 0.0, 0, True, False
-    if now.probation:
-        now.playing = CHALLENGER
-    elif now.advised and now.held == 0:
-        now.playing = POLICY
+    now.score, now.length, now.counts = 0.0, 0, True
+    if now.probation or (now.advised and now.held < FEWEST and not now.stale):
+        now.bout = DEFENDING
+    elif stalled(table) and now.bouts % 3 and now.roamed <= now.explored + now.tried:
+        now.bout = WILD
     elif now.explored <= exploring * (now.explored + now.tried):
-        now.playing, now.exploring = ONLINE, True
-    elif now.stale >= 2 and now.new == 0 and now.bouts % 3:
-        now.playing, now.exploring = CHALLENGER, True
-        duplicate(net, AVERAGE, CHALLENGER)
-        return True
-    elif 0 < now.held < 2 or now.rejected >= RECHECK or (now.advised and now.held < now.new):
-        now.playing, now.rejected = POLICY, 0
+        now.bout = EXPLORING
+    elif now.rejected >= RECHECK:
+        now.bout = DEFENDING
     else:
-        now.playing = CHALLENGER
-        if now.new == 0:
-            now.expected = now.form
-            duplicate(net, AVERAGE, CHALLENGER)
-    return False
+        now.bout = CHALLENGING
 
 
 @kernel
 def settle(table: Record, net: Net) -> None:
-    """Record the bout that has ended, and end the trial if the evidence allows."""
+    """Record the bout that has ended, and change the policy if the evidence allows."""
     now = table[0]
     now.bouts += 1
     now.worst = min(now.worst, now.score)
-    if now.playing == ONLINE:
-        now.explored += now.length
-    else:
-        now.tried += now.length
-    if now.exploring or not now.counts:
-        return
-    if now.playing == CHALLENGER or now.measured < 2:
-        now.measured += 1
-        share, surprise = max(1 / now.measured, FORMING), now.score - now.form
-        now.form += share * surprise
-        now.variance = (1 - share) * (now.variance + share * surprise * surprise)
-        now.expected = now.expected if now.measured > 1 else now.form
-    if now.playing == POLICY:
-        now.held += 1
-        now.held_sum += now.score
-        now.held_squares += now.score**2
-    else:
-        now.stale = (
-            now.stale + 1 if abs(now.score * now.held - now.held_sum) <= 1e-9 * abs(now.held_sum) else 0
-        )
-        now.new += 1
-        now.new_sum += now.score
-        now.new_squares += now.score**2
-        if _judge_advice(table, net) if now.probation else _judge_challenger(table, net):
-            now.new, now.new_sum, now.new_squares, now.probation = 0, 0.0, 0.0, False
+    same = now.held and abs(now.score - now.record) <= 1e-9 * abs(now.record)
+    now.stale = now.stale + 1 if same else 0
+    now.explored += now.length * (now.bout == EXPLORING)
+    now.roamed += now.length * (now.bout == WILD)
+    now.tried += now.length * (now.bout >= CHALLENGING and not now.probation)
+    if now.counts and now.bout == CHALLENGING:
+        twice = min(now.score, now.latest)
+        _note_form(table)
+        _judge_challenger(table, net, twice)
+    elif now.counts and now.bout == DEFENDING:
+        _judge_policy(table, net)
 
 
 @inline
-def _judge_challenger(table: Record, net: Net) -> bool:
+def _note_form(table: Record) -> None:
     now = table[0]
-    count, total = now.new + IMAGINED, now.new_sum + IMAGINED * now.expected
-    held = now.held_sum / now.held if now.held else -math.inf
-    error, over = math.sqrt(now.variance / count), now.new >= _longest_trial(table)
+    steps = now.explored + now.tried
+    now.weight = 1 + now.weight * max(KEPT, 1 - (steps - now.tried_at) / (SPAN * steps))
+    now.form += (now.score - now.form) / now.weight
+    if now.trials:
+        now.variance += ((now.score - now.latest) ** 2 / 2 - now.variance) / min(now.trials, now.weight)
+    now.trials, now.tried_at, now.latest = now.trials + 1, steps, now.score
+
+
+@inline
+def _judge_challenger(table: Record, net: Net, twice: float) -> None:
+    """`twice` is the score that both this challenger and the last one reached."""
+    now = table[0]
+    count = 2 * now.weight - 1  # a fading mean is as steady as a plain one of so many
+    stride = OWN * min(1.0, MOST_HELD / now.weight) * (now.score - now.form)
+    rating = now.form + stride
+    wins = now.held == 0 or rating >= now.record - SLACK * now.error
     if now.advised:
-        now.floor, now.floor_bouts = held, now.held
-        now.luck = max(now.held_squares - now.held * held * held, 0.0) / max(now.held - 1, 1)
-    bar = held + (0.0 if over else PROMOTE * error)
-    if now.floor_bouts:
-        # Where luck plays a large part, one of many challengers would soon beat the advice by chance.
-        doubt = PROOF * math.sqrt(now.luck / count + now.luck / now.floor_bouts)
-        floor = now.floor + doubt - min(doubt, LEEWAY * (now.floor - now.worst))
-        if floor > bar:
-            bar, over = floor, now.new >= 2 * _longest_trial(table)
-    if total / count > bar:
-        duplicate(net, CHALLENGER, POLICY)
-        now.held, now.held_sum, now.rejected, now.advised = count, total, 0, False
-        return True
-    if over or now.new_sum / now.new <= held - REJECT * error:
+        wary = max(now.form + min(stride, WARY * stride), twice)
+        wins = now.trials >= FEWEST and _beats_advice(table, wary, count)
+    elif now.floor_held:
+        wins = wins and rating >= now.floor
+    if not wins:
         now.rejected += 1
-        return True
-    return False
+        return
+    if now.advised:
+        blend(net, POLICY, FALLBACK, 1.0)
+        now.floor_held, now.floor, now.floor_scatter = now.held, now.record, now.scatter
+    blend(net, CHALLENGER, POLICY, 1.0)
+    if now.held == 0 or rating >= now.record:  # so that forgiven lags can't add up
+        now.record, now.error = rating, math.sqrt(now.variance / count)
+    now.held, now.rejected, now.advised = min(count, MOST_HELD), 0, False
+    now.scatter = now.variance * (now.held - 1)
 
 
 @inline
-def _judge_advice(table: Record, net: Net) -> bool:
-    """New advice stays in the policy unless it scores worse than the policy did."""
+def _beats_advice(table: Record, rating: float, count: float) -> bool:
+    """Where luck plays a large part, one of many challengers would soon beat the advice by chance."""
     now = table[0]
-    lead, error = now.new_sum / now.new - now.held_sum / now.held, math.sqrt(now.variance / now.new)
-    over = now.new >= _longest_trial(table)
-    if lead < (0.0 if over else -error):
-        duplicate(net, FALLBACK, POLICY)
-        now.advised = False
-        return True
-    if over:
-        now.held, now.held_sum, now.held_squares, now.rejected = now.new, now.new_sum, now.new_squares, 0
-    return bool(over)
+    luck = now.scatter / max(now.held - 1, 1)
+    doubt = math.sqrt((luck + now.variance) / 2 / count + luck / now.held)
+    doubt += (rating - now.worst) / (count + 1)  # as if the next bout were as bad as the worst
+    stake = now.record - now.worst
+    return bool(rating - min(max(doubt - LEEWAY * stake, 0.0), stake) > now.record)
 
 
 @inline
-def _longest_trial(table: Record) -> float:
-    """Trials lengthen as training goes on, because the gains left to find get smaller."""
-    return float(min(4 + table[0].bouts / 50, 100))
+def _judge_policy(table: Record, net: Net) -> None:
+    """Add to the policy's record. If that falls below what it replaced, it is taken back."""
+    now = table[0]
+    surprise = now.score - now.record
+    now.held, now.rejected = now.held + 1, 0
+    now.record += surprise / now.held
+    now.scatter += surprise * (now.score - now.record)
+    over = now.probation and now.held >= FEWEST
+    if now.floor_held and now.record < now.floor - (not over) * math.sqrt(now.variance / now.held):
+        blend(net, FALLBACK, POLICY, 1.0)
+        now.held, now.record, now.scatter = now.floor_held, now.floor, now.floor_scatter
+        now.advised, now.probation, now.floor_held, now.error = not now.probation, False, 0.0, 0.0
+    elif over:
+        now.advised = now.record > now.floor + math.sqrt(now.variance / now.held)
+        now.probation, now.floor_held = False, 0.0

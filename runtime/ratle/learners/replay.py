@@ -9,14 +9,15 @@ from pydantic import Field
 
 from ratle.kernels import dense
 from ratle.kernels.acting import manner
-from ratle.kernels.adam import CHALLENGER, FALLBACK, ONLINE, Strides
+from ratle.kernels.adam import COPIES, FALLBACK, ONLINE, SPARES, Strides
 from ratle.kernels.jit import Doubles, bind
 from ratle.kernels.memory import Memory, new_memory, reread
 from ratle.kernels.network import POLICY
 from ratle.kernels.replay import Replay, tally
 from ratle.kernels.simd import WIDTH
-from ratle.kernels.trials import standings
+from ratle.kernels.trials import DEFENDING, standings
 from ratle.learners.base import Learner, Settings
+from ratle.learners.model import new_effects
 from ratle.linking.linker import Linked
 from ratle.network import Blueprint, Network
 from ratle.task import Task
@@ -36,12 +37,19 @@ class ReplaySettings(Settings):
     layers: int = Field(2, ge=1, le=8, description="hidden layers")
     batch: int = Field(64, ge=WIDTH, le=4096, multiple_of=WIDTH, description="old steps in each update")
     updates: float = Field(1.0, ge=0, le=1000, description="updates for each step")
-    rate: float = Field(8e-4, ge=0, description="Adam's first rate, which falls to a tenth")
-    averaging: float = Field(0.03, gt=0, le=1, description="how fast the averaged weights follow, at first")
+    rate: float = Field(1e-3, ge=0, description="Adam's first rate, which falls to a tenth")
+    averaging: float = Field(0.1, gt=0, le=1, description="how fast the averaged weights follow, at first")
     capacity: int = Field(100_000, ge=1000, description="steps kept for replay, within 100 MB")
-    lookahead: float = Field(0.9, ge=0, le=1, description="the largest λ of the returns")
-    exploring: float = Field(0.4, ge=0, lt=1, description="the share of steps in episodes that explore")
-    epsilon: float = Field(0.1, ge=0, le=1, description="the chance of a random action in those")
+    lookahead: float = Field(0.95, ge=0, le=1, description="the largest λ of the returns")
+    exploring: float = Field(0.5, ge=0, lt=1, description="the share of steps in episodes that explore")
+    epsilon: float = Field(
+        0.1,
+        ge=0,
+        le=1,
+        description="the chance of a random action in those, which falls from 1.5 to 0.5 times this",
+    )
+    imagining: float = Field(0.6, ge=0, description="the weight of imagined steps, against real ones")
+    loyalty: float = Field(0.07, ge=0, description="the share of its given weight that a link adds in play")
     condition_rate: float = Field(0.15, ge=0, description="how fast conditions learn, as a share of `rate`")
     extra_links: int = Field(8, ge=0, description="the most near-zero links into, and out of, a new unit")
     advice_decay: float = Field(
@@ -58,15 +66,16 @@ class ReplayLearner(Learner):
         super().__init__(settings, task, actions, seed)
         blueprint = Blueprint(
             hidden=(settings.hidden,) * settings.layers,
-            activation=dense.RECTIFIED,
+            activations=(dense.RECTIFIED,) * (settings.layers - 1) + (dense.NORMALIZED,),
             shared_output=True,
-            copies=5,
-            spares=3,
+            copies=COPIES,
+            spares=SPARES,
             gain=GAIN,
             extra_links=settings.extra_links,
         )
         self.network = Network(task.slots, actions, blueprint)
-        self._scatter_weights(np.random.default_rng(seed))
+        random = np.random.default_rng(seed)
+        self.network.scatter(random)  # with outputs of zero, so that only the advice speaks
         self.tested, self.greedy = manner(), manner()
         rows = max(min(settings.capacity, MEMORY_BUDGET // (4 * task.slots.size)), 2 * settings.batch)
         rows -= rows % task.players
@@ -74,6 +83,8 @@ class ReplayLearner(Learner):
             memory=new_memory(rows, task.slots.size, actions, task.players),
             batch=self.network.batch(settings.batch, packed=True),
             strides=self._strides(),
+            leads=self._leads(),
+            effects=new_effects(task.slots, actions, settings.batch, random),
             rows=np.zeros(settings.batch, np.int64),
             seen=np.zeros((3, task.slots.size)),
             whims=np.zeros((task.players, 2), np.int64),
@@ -84,16 +95,6 @@ class ReplayLearner(Learner):
             discount=DISCOUNT if settings.discount is None else settings.discount,
             foresight=FORESIGHT if settings.discount is None else math.inf,
         )
-
-    def _scatter_weights(self, random: np.random.Generator) -> None:
-        """Random hidden layers. The output layer starts at zero, so that only the advice speaks."""
-        for index, layer in enumerate(self.network.table[:-1]):
-            sources, size = layer[dense.SOURCES], layer[dense.UNITS]
-            active = self.task.slots.size if index == 0 else sources
-            weights = random.uniform(-1, 1, (sources + 1, size)) / np.sqrt(active)
-            if index == 0:
-                weights[-1] = random.uniform(-1, 1, size) * 0.3
-            self.network.set_layer(index, weights)
 
     def _strides(self) -> Strides:
         """Step sizes under which a threshold moves by a share of its input's range, whatever that is.
@@ -120,6 +121,14 @@ class ReplayLearner(Learner):
             decay=settings.advice_decay * to_action * wiring.pace,
         )
 
+    def _leads(self) -> Doubles:
+        layout = self.network.layout
+        own = np.zeros(len(layout.given), bool)
+        own[layout.link_at] = [
+            x.target.startswith("action:") and not x.added for x in self.network.advice.links
+        ]
+        return self.settings.loyalty * layout.given * own
+
     def link(self, linked: Linked) -> None:
         new = self.network.relink(linked)
         network, memory = self.network, self.state.memory
@@ -132,25 +141,31 @@ class ReplayLearner(Learner):
                 view = network.view(1)
                 bind(reread, memory, network.net, ONLINE, view)(memory, network.net, ONLINE, view)
         batch = network.batch(self.settings.batch, packed=True)
-        self.state = self.state._replace(memory=memory, batch=batch, strides=self._strides())
+        self.state = self.state._replace(
+            memory=memory, batch=batch, strides=self._strides(), leads=self._leads()
+        )
 
     def _start_probation(self, new: NDArray[np.bool_], withdrawn: bool) -> None:
         """New advice acts at once, and the policy goes back to what it was if that scores worse."""
         net, now = self.network.net, self.state.standings[0]
         to_action = self.network.layout.nodes >= len(self.network.advice.units)
-        for weights in (net.links, net.dense, net.standard):
-            weights[CHALLENGER] = weights[POLICY]
-            if not now.probation:
+        if withdrawn:  # the policies that earned the records are gone
+            now.held, now.floor_held, now.probation = 0, 0, False
+        if now.held and not now.probation:
+            for weights in (net.links, net.dense, net.standard):
                 weights[FALLBACK] = weights[POLICY]
+            now.floor_held, now.floor, now.floor_scatter = now.held, now.record, now.scatter
         net.links[FALLBACK, new & to_action & (net.wiring.pace > 0)] = 0
-        if withdrawn:  # the policy that earned the record is gone
-            now.held, now.held_sum, now.held_squares = 0, 0, 0
-        now.probation, now.advised, now.counts = now.held > 0, True, False
-        now.new, now.new_sum, now.new_squares = 0, 0, 0
+        now.held, now.record, now.scatter, now.rejected, now.stale = 0, 0, 0, 0, 0
+        now.probation, now.advised, now.counts, now.bout = now.floor_held > 0, True, False, DEFENDING
+        self.state.tally[0].advised_at = self.state.tally[0].updates
 
     def memory(self) -> dict[str, NDArray[Any]]:
         state = self.state
         own = {"seen": state.seen, "whims": state.whims, "tally": state.tally, "standings": state.standings}
+        effects = state.effects
+        own |= {"model": effects.net.dense, "model_standard": effects.net.standard}
+        own |= {"changes": effects.changes, "model_tally": effects.tally}
         return own | state.memory._asdict()
 
     def used(self, name: str, array: NDArray[Any]) -> NDArray[Any]:

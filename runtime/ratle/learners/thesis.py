@@ -53,6 +53,7 @@ class ThesisLearner(Learner):
         obey = settings.strawman
         blueprint = Blueprint(
             hidden=(settings.hidden + settings.extra_hidden,),
+            activations=(dense.SIGMOID,),
             gain=0.0 if obey else 1.0,
             extra_links=0 if obey else settings.extra_links,
         )

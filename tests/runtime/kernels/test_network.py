@@ -20,7 +20,9 @@ IF Position > 0 THEN NEVER Coast END
 SAMPLES = 16
 
 
-@pytest.fixture(params=[dense.SIGMOID, dense.RECTIFIED])
+@pytest.fixture(
+    params=[(dense.SIGMOID, dense.NORMALIZED), (dense.RECTIFIED, dense.NORMALIZED), (dense.ROUNDED,) * 2]
+)
 def network(request):
     blueprint = Blueprint((18, 9), request.param, shared_output=True, spares=1, gain=0.7)
     network, random = Network(Task("MountainCar-v0").slots, 3, blueprint), np.random.default_rng(0)
@@ -40,12 +42,15 @@ def filled(batch):
 
 def plain_q(network, batch, layers, links):
     values = batch.slots.astype(float)
-    for weights in layers[:-1]:
+    for weights, activation in zip(layers[:-1], network.blueprint.activations, strict=True):
         values = values @ weights[:-1] + weights[-1]
-        if network.blueprint.activation == dense.SIGMOID:
+        if activation == dense.SIGMOID:
             values = 1 / (1 + np.exp(-values))
+        elif activation == dense.ROUNDED:
+            values = np.where(abs(values) < 0.5, (values + 0.5) ** 2 / 2, np.maximum(values, 0))
         else:
             values = np.maximum(values, 0)
+        if activation == dense.NORMALIZED:
             values = values / np.sqrt((values**2).mean(1, keepdims=True) + 1e-3)
     outputs = values @ layers[-1][:-1] + layers[-1][-1]
     advice, layout = network.advice, network.layout

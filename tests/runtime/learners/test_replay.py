@@ -7,7 +7,9 @@ from gymnasium.wrappers import TransformReward
 import ratlec
 from benchmarks.known_rules import Sorter, size_decides
 from ratle import Agent
-from ratle.kernels.adam import AVERAGE
+from ratle.kernels.adam import AVERAGE, CHALLENGER, ONLINE, STEADY
+from ratle.kernels.jit import bind
+from ratle.kernels.loyalty import field
 from ratle.kernels.trials import LONGEST_BOUT
 from tests.runtime.support import EXAMPLES, STATEFUL, advised, differences
 
@@ -69,7 +71,7 @@ def test_a_forbidden_action_is_neither_tried_nor_bootstrapped_from(by):
     else:
         env.info["action_mask"][1] = 0
         agent = Agent(env, discount=0.5)
-        agent.network.net.dense[:5, -1, 1] = 50  # the bias of the masked action
+        agent.network.net.dense[: agent.network.blueprint.copies, -1, 1] = 50  # the bias of the masked action
     env.pulled.clear()
     agent.learn(3_000)
     assert env.pulled == {0}
@@ -145,7 +147,7 @@ def test_the_policy_improves_within_one_endless_episode():
             return (*super().step(action)[:2], False, False, {})
 
     agent = advised(Endless, "ACTION Small, Large\nIF TRUE THEN Small END", episode_limit=10**9)
-    agent.learn(6 * LONGEST_BOUT)
+    agent.learn(9 * LONGEST_BOUT)
     assert (agent.episodes, agent.predict(0)[0]) == (0, 1)
 
 
@@ -166,3 +168,29 @@ def test_good_advice_given_to_a_young_agent_is_not_taken_back():
 def test_later_rewards_are_left_out_where_they_are_only_noise():
     agent = Agent(lambda: Sorter(size_decides)).learn(10_000)
     assert agent.evaluate(50).mean() > 19
+
+
+class Tie(Lever):
+    """Every action pays the same, but for a third, which pays nothing."""
+
+    action_space = spaces.Discrete(3)
+
+    def step(self, action):
+        return 0, float(action < 2), True, False, {}
+
+
+@pytest.mark.parametrize(("advice", "lead"), [("First", 0.14), ("Second", 0.14), ("Third", 0)])
+def test_advice_keeps_a_lead_in_play_unless_its_action_proves_worse(advice, lead):
+    names = ["First", "Second", "Third"]
+    agent = advised(lambda: Tie(mask=(1, 1, 1)), f"ACTION {', '.join(names)}\nIF TRUE THEN {advice} END")
+    net, leads = agent.learn(3_000).network.net, agent.learner.state.leads
+    bind(field, net, STEADY, leads, 1.0)(net, STEADY, leads, 1.0)
+    assert (net.links[CHALLENGER] - net.links[STEADY]).sum() == pytest.approx(lead)
+    chosen = agent.network.evaluate(np.zeros((1, 1)), copy=CHALLENGER).q[0].argmax()
+    assert (names[chosen] == advice) == bool(lead)
+
+
+def test_conditions_stay_put_while_every_episode_scores_the_same():
+    agent = advised(CAR, BACKWARD, episode_limit=50).learn(500)
+    before = agent.network.trained(ONLINE).units
+    assert agent.learn(3_000).network.trained(ONLINE).units == before

@@ -1,0 +1,197 @@
+"""What each other action would have done: a learned model of one step, and the lesson that it teaches.
+
+Experience shows one action in each state, yet a policy needs the differences among all of them,
+which are tiny beside the noise in returns. So a small network learns how an action changes the
+observation and the reward. An imagined step is a real one, shifted by the difference that the model
+sees between two actions: whatever it gets wrong about both cancels out. Imagined steps teach only
+the differences among Q values. Their level comes from real returns.
+"""
+
+import math
+from typing import NamedTuple
+
+from ratle.kernels.acting import finite
+from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, Strides, descend
+from ratle.kernels.chance import Stream
+from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
+from ratle.kernels.memory import TERMINAL, Memory, fetch, recall
+from ratle.kernels.network import Batch, Net, action_cell, backpropagate, evaluate
+from ratle.kernels.scales import RARITY, USUAL_REWARD, clipped
+from ratle.kernels.simd import WIDTH
+
+#: Adam's first rate, the updates over which it falls, and how fast the averaged weights follow.
+RATE, YOUTH, AVERAGING = 3e-3, 2_000, 0.02
+#: The clip on errors, in usual changes.
+CLIP = 2.0
+#: The errors that earn full credit and none, as shares of the error of saying that nothing changes.
+#: Where each observation is drawn afresh, the best model's is about 0.7.
+SOUND, USELESS = 0.45, 0.65
+#: Rewards are allowed so much more, since their luck averages out and shifts no imagined state.
+NOISIER = 0.15
+#: The weight of one step in those errors, and the error in usual rewards that is too small to count.
+JUDGING, PITTANCE = 0.015, 0.1
+#: The rows of `changes`.
+SUMMED, LARGEST, USUAL = range(3)
+
+
+class Effects(NamedTuple):
+    """The model reads the slots and the action. It gives each slot's change, and then the reward."""
+
+    net: Net
+    batch: Batch
+    strides: Strides
+    changes: Doubles  # [row, slot]: sizes of the change in one step
+    worth: Doubles  # [sample, action]: the imagined returns; no rows if there is no model
+    tally: Record
+
+
+def tally() -> Record:
+    return record(
+        steps=0,
+        updates=0,
+        missed=0.0,  # the running mean of the model's error on new steps' observations
+        moved=0.0,  # and of the error of saying that nothing changes
+        mispaid=0.0,  # the same for their rewards
+        paid=0.0,
+    )
+
+
+@inline
+def credit(effects: Effects) -> float:
+    """From 0 to 1: how well the model has lately foretold new steps."""
+    now = effects.tally[0]
+    if now.moved == 0:
+        return 0.0
+    error = max(now.missed / now.moved, now.mispaid / (now.paid + PITTANCE) - NOISIER)
+    return float(min(max((USELESS - error) / (USELESS - SOUND), 0.0), 1.0))
+
+
+@inline
+def _next(memory: Memory, row: int) -> int:
+    return int((row + memory.marks[0].players) % len(memory.facts))
+
+
+@inline
+def _goes_on(memory: Memory, row: int) -> bool:
+    """Whether an action was taken here, and didn't end the task. The model knows nothing of endings."""
+    return bool(memory.facts[row].action >= 0 and memory.facts[_next(memory, row)].action != TERMINAL)
+
+
+@inline
+def note_change(effects: Effects, memory: Memory) -> None:
+    """Take in the step that led to the newest row."""
+    now, marks, changes = effects.tally[0], memory.marks[0], effects.changes
+    row = (marks.written - 1 - marks.players) % len(memory.facts)
+    now.steps += 1
+    for slot in range(changes.shape[1]):
+        size = abs(memory.slots[_next(memory, row), slot] - memory.slots[row, slot])
+        changes[SUMMED, slot] += size
+        changes[LARGEST, slot] = max(changes[LARGEST, slot], size)
+        changes[USUAL, slot] = max(changes[SUMMED, slot] / now.steps, changes[LARGEST, slot] / RARITY)
+
+
+@inline
+def _ask(effects: Effects, memory: Memory, row: int, action: int, sample: int) -> None:
+    slots = memory.slots.shape[1]
+    for slot in range(slots):
+        effects.batch.slots[sample, slot] = memory.slots[row, slot]
+    effects.batch.slots[sample, slots] = action
+
+
+@kernel
+def study(effects: Effects, memory: Memory, net: Net, rows: Integers, unit: float, random: Stream) -> None:
+    """Update the model once, on the newest step and some old ones. `rows` is working space."""
+    model, batch, now, marks = effects.net, effects.batch, effects.tally[0], memory.marks[0]
+    slots, count = memory.slots.shape[1], len(rows)
+    for slot in range(slots):
+        for part in range(2):
+            for copy in (ONLINE, AVERAGE):
+                model.standard[copy, part, slot] = net.standard[AVERAGE, part, slot]
+    for sample in range(count):
+        newest = (marks.written - 1 - marks.players) % len(memory.facts)
+        rows[sample] = recall(memory, random) if sample else newest
+        _ask(effects, memory, rows[sample], memory.facts[rows[sample]].action, sample)
+    evaluate(model, ONLINE, batch, count)
+    for sample in range(count):
+        row, after, errors = rows[sample], _next(memory, rows[sample]), batch.q[sample]
+        real, missed, moved = memory.facts[row].action >= 0, 0.0, 0.0
+        for slot in range(slots):
+            usual = effects.changes[USUAL, slot] + 1e-30
+            change = (memory.slots[after, slot] - memory.slots[row, slot]) / usual
+            error = clipped(errors[slot] - change, CLIP)
+            errors[slot] = real * error / count
+            missed, moved = missed + abs(error), moved + min(abs(change), CLIP)
+        reward = memory.facts[after].reward * unit / USUAL_REWARD * _goes_on(memory, row)
+        error = clipped(errors[slots] - reward, CLIP) * _goes_on(memory, row)
+        errors[slots] = error / count
+        if real and sample == 0:
+            now.missed += JUDGING * (missed - now.missed)
+            now.moved += JUDGING * (moved - now.moved)
+            now.mispaid += JUDGING * (abs(error) - now.mispaid)
+            now.paid += JUDGING * (min(abs(reward), CLIP) - now.paid)
+    backpropagate(model, ONLINE, GRADIENT, batch, count)
+    now.updates += 1
+    calm = max(0.1, 1 / math.sqrt(1 + now.updates / YOUTH))
+    descend(model, effects.strides, RATE * calm, max(AVERAGING, 1 / now.updates), now.updates, 0.0)
+
+
+@kernel
+def imagine(effects: Effects, memory: Memory, net: Net, batch: Batch, rows: Integers, tally: Record) -> None:
+    """Fill `worth` for the first of these rows. `tally` has the `discount` and the `unit` of reward."""
+    (cases, actions), slots, said = effects.worth.shape, memory.slots.shape[1], effects.batch.q
+    for case in range(cases):
+        for action in range(actions):
+            _ask(effects, memory, rows[case], action, case * actions + action)
+    evaluate(effects.net, AVERAGE, effects.batch, cases * actions)
+    for case in range(cases):
+        taken = case * actions + max(memory.facts[rows[case]].action, 0)
+        for action in range(actions):
+            sample = case * actions + action
+            fetch(memory, _next(memory, rows[case]), batch, sample)
+            batch.state[sample, 0] = action + 1
+            for slot in range(slots):
+                shift = said[sample, slot] - said[taken, slot]
+                batch.slots[sample, slot] += shift * effects.changes[USUAL, slot]
+    evaluate(net, AVERAGE, batch, cases * actions)
+    for case in range(cases):
+        for action in range(actions):
+            sample = case * actions + action
+            bonus = batch.cells.values[sample // WIDTH, -1, sample % WIDTH]
+            reward = said[sample, slots] * USUAL_REWARD + bonus * tally[0].unit
+            value = _value(net, batch, sample, memory.allowed[_next(memory, rows[case])])
+            effects.worth[case, action] = reward + tally[0].discount * value
+
+
+@inline
+def _value(net: Net, batch: Batch, sample: int, allowed: Flags) -> float:
+    """The largest Q that neither the mask nor NEVER rules out; or the least, if they leave none."""
+    q, masks = batch.q[sample], action_cell(net, batch) + net.wiring.actions
+    most, least = -math.inf, math.inf
+    for action in range(len(q)):
+        least = min(least, q[action])
+        if allowed[action] and batch.cells.values[sample // WIDTH, masks + action, sample % WIDTH] <= 0.5:
+            most = max(most, q[action])
+    return max(most, least)
+
+
+@inline
+def contrast(worth: Doubles, q: Doubles, memory: Memory, row: int, limit: float) -> None:
+    """Turn one row's `worth` into the slopes that bring the differences among its legal Qs closer to it."""
+    legal, counts = memory.legal[row], _goes_on(memory, row)
+    for action in range(len(q)):
+        counts &= finite(worth[action])  # a derived input may have no value where nothing real has been
+    for action in range(len(q)):
+        worth[action] = q[action] - worth[action] if counts else 0.0
+    _centre(worth, legal)
+    for action in range(len(q)):
+        worth[action] = clipped(worth[action], limit)
+    _centre(worth, legal)
+
+
+@inline
+def _centre(numbers: Doubles, legal: Flags) -> None:
+    whole, count = 0.0, 0
+    for action in range(len(numbers)):
+        whole, count = whole + legal[action] * numbers[action], count + legal[action]
+    for action in range(len(numbers)):
+        numbers[action] = numbers[action] - whole / count if legal[action] else 0.0

@@ -1,0 +1,50 @@
+"""Loyalty: where Q values are too close to call, the advice decides.
+
+The layers soon make up for whatever the advice's links add, so after a thousand updates the links
+alone would sway nothing. So each link to an action plays a little stronger than it was learned.
+That lead is no part of any target, and a link loses it while Q finds its action worse than average.
+"""
+
+from ratle.kernels.adam import CHALLENGER, DOUBT
+from ratle.kernels.jit import Doubles, Flags, inline, kernel
+from ratle.kernels.network import Batch, Net, action_cell, blend
+from ratle.kernels.simd import at_least, at_most, load, total
+
+#: How fast a link's doubt follows the share of its firings that Q disagrees with, for each firing.
+DOUBTING = 4e-4
+#: The doubts at which a link starts to lose its lead, and has lost it.
+WAVERING, LOST = 0.4, 0.6
+
+
+@kernel
+def field(net: Net, copy: int, leads: Doubles, share: float) -> None:
+    """Make the challenger one copy of the weights, with a share of each link's lead."""
+    blend(net, copy, CHALLENGER, 1.0)
+    for link in range(len(leads)):
+        faith = min(max((LOST - net.links[DOUBT, link]) / (LOST - WAVERING), 0.0), 1.0)
+        net.links[CHALLENGER, link] += share * faith * leads[link]
+
+
+@inline
+def poll(net: Net, batch: Batch, sample: int, legal: Flags) -> None:
+    """Note which actions are worse than average, for a sample in the first pack, in their cells' errors."""
+    q, whole, count = batch.q[sample], 0.0, 0
+    for action in range(len(q)):
+        whole, count = whole + legal[action] * q[action], count + legal[action]
+    for action in range(len(q)):
+        lag = (whole - count * q[action]) * legal[action]
+        batch.cells.errors[0, action_cell(net, batch) + action, sample] = 0.5 if lag == 0 else lag > 0
+
+
+@kernel
+def doubt(net: Net, batch: Batch, leads: Doubles) -> None:
+    """Move each link's doubt by the poll of the samples in which it fired."""
+    wiring, first = net.wiring, action_cell(net, batch)
+    for action in range(wiring.actions):
+        node = len(wiring.activations) - 2 * wiring.actions - 1 + action
+        worse = load(batch.cells.errors[0], first + action, 0)
+        for link in range(wiring.starts[node], wiring.starts[node + 1]):
+            if leads[link]:
+                fired = at_most(at_least(load(batch.cells.values[0], wiring.sources[link], 0), 0.0), 1.0)
+                against = worse if leads[link] > 0 else 1.0 - worse
+                net.links[DOUBT, link] += DOUBTING * total(fired * (against - net.links[DOUBT, link]))

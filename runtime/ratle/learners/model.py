@@ -1,0 +1,35 @@
+"""The arrays of the `replay` learner's model of one step."""
+
+import numpy as np
+from gymnasium import spaces
+
+from ratle.kernels import dense
+from ratle.kernels.adam import COPIES, SPARES, Strides
+from ratle.kernels.effects import Effects, tally
+from ratle.network import Blueprint, Network
+from ratle.spaces import Slots
+
+#: A task with more slots or actions than these, or with a discrete slot, gets no model.
+MOST_SLOTS, MOST_ACTIONS = 31, 16
+HIDDEN = (32, 32)
+#: The model's first layer is so many times as steep as the Q-network's, whose features it shares.
+STEEPNESS = 2.5
+
+
+def new_effects(slots: Slots, actions: int, batch: int, random: np.random.Generator) -> Effects:
+    """An untrained model; or one of no slots, which is never used, where it would be slow or meaningless."""
+    fits = slots.size <= MOST_SLOTS and 1 < actions <= MOST_ACTIONS and not slots.discrete.any()
+    size, options = (slots.size, actions) if fits else (0, 1)
+    reads = spaces.Tuple((*[spaces.Box(-1, 1, ())] * size, spaces.Discrete(options)))
+    blueprint = Blueprint(HIDDEN, (dense.ROUNDED,) * len(HIDDEN), copies=COPIES, spares=SPARES)
+    model = Network(Slots(reads), size + 1, blueprint)
+    model.scatter(random, STEEPNESS)
+    unused = np.zeros(len(model.layout.given))
+    return Effects(
+        net=model.net,
+        batch=model.batch(batch, packed=True),
+        strides=Strides(int(model.table[1, dense.PANEL]), STEEPNESS, 0.0, unused, unused, unused),
+        changes=np.zeros((3, size)),
+        worth=np.zeros((batch // actions if fits else 0, actions)),
+        tally=tally(),
+    )
