@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ratle.kernels.acting import FINE, bonus, choose, commit, perceive
-from ratle.kernels.adam import AVERAGE, CHALLENGER, GRADIENT, ONLINE, STEADY, Strides, descend
+from ratle.kernels.adam import AVERAGE, CHALLENGER, FALLBACK, GRADIENT, ONLINE, STEADY, Strides, descend
 from ratle.kernels.effects import Effects, contrast, credit, imagine, note_change, study
 from ratle.kernels.exploring import jolt, whim
 from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
@@ -18,6 +18,7 @@ from ratle.kernels.trials import (
     DEFENDING,
     EXPLORING,
     LONGEST_BOUT,
+    RETRYING,
     WILD,
     line_up,
     settle,
@@ -86,7 +87,7 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
     epsilon = learner.knobs[0].epsilon * (0.5 + math.exp(-scene.clock[0].steps / YOUTH))
     if standing.bout == EXPLORING:
         _field(learner, net, ONLINE)
-    playing = POLICY if standing.bout == DEFENDING else CHALLENGER
+    playing = POLICY if standing.bout == DEFENDING else FALLBACK if standing.bout == RETRYING else CHALLENGER
     status = perceive(net, playing, view, len(view.actions), event <= CONTINUED)
     if status != FINE:
         return status

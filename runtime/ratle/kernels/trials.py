@@ -16,8 +16,8 @@ from ratle.kernels.network import POLICY, Net, blend
 
 #: The most steps in a bout.
 LONGEST_BOUT = 2_500
-#: The kinds of bout. DEFENDING is the policy's own.
-EXPLORING, WILD, CHALLENGING, DEFENDING = range(4)
+#: The kinds of bout. DEFENDING is the policy's own, and RETRYING that of the advice that it replaced.
+EXPLORING, WILD, CHALLENGING, DEFENDING, RETRYING = range(5)
 #: The form remembers this share of all steps so far, and keeps at least so much of itself at each trial.
 SPAN, KEPT = 0.15, 0.8
 #: The weight of a challenger's own score in its rating, and the most bouts that a rating counts as.
@@ -82,7 +82,8 @@ def line_up(table: Record, exploring: float) -> None:
     elif now.explored <= exploring * (now.explored + now.tried):
         now.bout = EXPLORING
     elif now.rejected >= RECHECK:
-        now.bout = DEFENDING
+        close = (now.record - now.floor) ** 2 < 4 * now.variance
+        now.bout = RETRYING if close and 0 < now.floor_held < math.sqrt(now.trials) else DEFENDING
     else:
         now.bout = CHALLENGING
 
@@ -104,6 +105,18 @@ def settle(table: Record, net: Net) -> None:
         _judge_challenger(table, net, twice)
     elif now.counts and now.bout == DEFENDING:
         _judge_policy(table, net)
+    elif now.counts and now.bout == RETRYING:
+        now.rejected = 0
+        now.floor_held, now.floor, now.floor_scatter = _joined(
+            now.floor_held, now.floor, now.floor_scatter, now.score
+        )
+
+
+@inline
+def _joined(count: float, mean: float, scatter: float, score: float) -> tuple[float, float, float]:
+    """A record with one more score in it."""
+    moved = mean + (score - mean) / (count + 1)
+    return count + 1, moved, scatter + (score - mean) * (score - moved)
 
 
 @inline
@@ -125,11 +138,12 @@ def _judge_challenger(table: Record, net: Net, twice: float) -> None:
     stride = OWN * min(1.0, MOST_HELD / now.weight) * (now.score - now.form)
     rating = now.form + stride
     wins = now.held == 0 or rating >= now.record - SLACK * now.error
+    wary = now.form + min(stride, WARY * stride)
     if now.advised:
-        wary = max(now.form + min(stride, WARY * stride), twice)
-        wins = now.trials >= FEWEST and _beats_advice(table, wary, count)
+        proven = _beats_advice(table, wary, count) or _beats_advice(table, twice, min(count, FEWEST))
+        wins = proven and now.trials >= FEWEST
     elif now.floor_held:
-        wins = wins and rating >= now.floor
+        wins = wins and wary >= now.floor
     if not wins:
         now.rejected += 1
         return
@@ -158,10 +172,8 @@ def _beats_advice(table: Record, rating: float, count: float) -> bool:
 def _judge_policy(table: Record, net: Net) -> None:
     """Add to the policy's record. If that falls below what it replaced, it is taken back."""
     now = table[0]
-    surprise = now.score - now.record
-    now.held, now.rejected = now.held + 1, 0
-    now.record += surprise / now.held
-    now.scatter += surprise * (now.score - now.record)
+    now.held, now.record, now.scatter = _joined(now.held, now.record, now.scatter, now.score)
+    now.rejected = 0
     over = now.probation and now.held >= FEWEST
     if now.floor_held and now.record < now.floor - (not over) * math.sqrt(now.variance / now.held):
         blend(net, FALLBACK, POLICY, 1.0)

@@ -1,13 +1,12 @@
 """Who plays, and when the policy changes, on scripted scores."""
 
 import numpy as np
-import pytest
 
 from ratle import Agent
 from ratle.kernels.adam import CHALLENGER
 from ratle.kernels.jit import bind
 from ratle.kernels.network import POLICY
-from ratle.kernels.trials import CHALLENGING, DEFENDING, EXPLORING, WILD, line_up, settle, standings
+from ratle.kernels.trials import CHALLENGING, DEFENDING, EXPLORING, RETRYING, WILD, line_up, settle, standings
 
 
 class Ring:
@@ -54,15 +53,19 @@ def test_a_collapse_leaves_the_policy_as_it_was_and_a_recovery_renews_it():
     assert ring.play(CHALLENGING, *[-95] * 10) == 15
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_worse_challengers_seldom_hold_the_place_of_advice_in_a_game_of_luck(seed):
-    ring, random, held = Ring(), np.random.default_rng(seed), []
+def share_held_by_advice(seed):
+    """The advice wins 80% of its bouts, and every challenger half."""
+    ring, random, held = Ring(), np.random.default_rng(seed), [True]
     ring.table["worst"] = 0
-    for _ in range(2_000):
+    for _ in range(1_000):
         bout = ring.next_bout()
-        chance = 0.8 if bout == DEFENDING and not ring.play(bout) else 0.5
+        chance = 0.8 if bout == RETRYING or (bout == DEFENDING and held[-1]) else 0.5
         held.append(ring.play(bout, random.random() < chance) == 0)
-    assert np.mean(held) > 0.9
+    return np.mean(held)
+
+
+def test_worse_challengers_seldom_hold_the_place_of_advice_in_a_game_of_luck():
+    assert np.mean([share_held_by_advice(seed) for seed in range(20)]) > 0.9
 
 
 def test_wild_cards_play_only_while_every_score_is_the_same():

@@ -147,7 +147,7 @@ def test_the_policy_improves_within_one_endless_episode():
             return (*super().step(action)[:2], False, False, {})
 
     agent = advised(Endless, "ACTION Small, Large\nIF TRUE THEN Small END", episode_limit=10**9)
-    agent.learn(9 * LONGEST_BOUT)
+    agent.learn(14 * LONGEST_BOUT)
     assert (agent.episodes, agent.predict(0)[0]) == (0, 1)
 
 
