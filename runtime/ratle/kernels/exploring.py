@@ -9,7 +9,7 @@ from ratle.kernels.network import Net
 
 #: The most steps that one random action is repeated for.
 LONGEST_WHIM = 4
-#: A wild card's links move so many times as far as its output weights, which are many and add up.
+#: A wild card's links move so many times as far as its other weights, which are many and add up.
 LINK_JOLT = 24.0
 
 

@@ -5,7 +5,7 @@ alone would sway nothing. So each link to an action plays a little stronger than
 That lead is no part of any target, and a link loses it while Q finds its action worse than average.
 """
 
-from ratle.kernels.adam import CHALLENGER, DOUBT
+from ratle.kernels.adam import CHALLENGER, DOUBT, WORN
 from ratle.kernels.jit import Doubles, Flags, inline, kernel
 from ratle.kernels.network import Batch, Net, action_cell, blend
 from ratle.kernels.simd import at_least, at_most, load, total
@@ -14,15 +14,17 @@ from ratle.kernels.simd import at_least, at_most, load, total
 DOUBTING = 4e-4
 #: The doubts at which a link starts to lose its lead, and has lost it.
 WAVERING, LOST = 0.4, 0.6
+#: After n updates, a lead is 1 / √(1 + n / FADING) of what it was.
+FADING = 50_000
 
 
 @kernel
-def field(net: Net, copy: int, leads: Doubles, share: float) -> None:
-    """Make the challenger one copy of the weights, with a share of each link's lead."""
+def field(net: Net, copy: int, leads: Doubles) -> None:
+    """Make the challenger one copy of the weights, with what is left of each link's lead."""
     blend(net, copy, CHALLENGER, 1.0)
     for link in range(len(leads)):
         faith = min(max((LOST - net.links[DOUBT, link]) / (LOST - WAVERING), 0.0), 1.0)
-        net.links[CHALLENGER, link] += share * faith * leads[link]
+        net.links[CHALLENGER, link] += faith * (1 - net.links[WORN, link]) * leads[link]
 
 
 @inline
@@ -37,14 +39,16 @@ def poll(net: Net, batch: Batch, sample: int, legal: Flags) -> None:
 
 
 @kernel
-def doubt(net: Net, batch: Batch, leads: Doubles) -> None:
-    """Move each link's doubt by the poll of the samples in which it fired."""
+def doubt(net: Net, batch: Batch, leads: Doubles, decay: float) -> None:
+    """Move each link's doubt by the poll of the samples in which it fired, and wear its lead away."""
     wiring, first = net.wiring, action_cell(net, batch)
     for action in range(wiring.actions):
         node = len(wiring.activations) - 2 * wiring.actions - 1 + action
         worse = load(batch.cells.errors[0], first + action, 0)
         for link in range(wiring.starts[node], wiring.starts[node + 1]):
             if leads[link]:
+                left = 1 - net.links[WORN, link]
+                net.links[WORN, link] = 1 - left * (1 - decay) * (1 - left * left / (2 * FADING))
                 fired = at_most(at_least(load(batch.cells.values[0], wiring.sources[link], 0), 0.0), 1.0)
                 against = worse if leads[link] > 0 else 1.0 - worse
                 net.links[DOUBT, link] += DOUBTING * total(fired * (against - net.links[DOUBT, link]))

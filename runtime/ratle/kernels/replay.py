@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ratle.kernels.acting import FINE, bonus, choose, commit, perceive
 from ratle.kernels.adam import AVERAGE, CHALLENGER, FALLBACK, GRADIENT, ONLINE, STEADY, Strides, descend
+from ratle.kernels.chance import uniform
 from ratle.kernels.effects import Effects, contrast, credit, imagine, note_change, study
 from ratle.kernels.exploring import jolt, whim
 from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
@@ -29,13 +30,13 @@ from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, Scene, step
 #: The steps before the first update, and the time scale on which ε and the rates fall.
 WARM_UP, YOUTH = 64, 10_000
 NEAREST_HORIZON = 10.0
-#: The model learns at every second update until this one, and then at every eighth.
+#: The model learns at half of the updates until this one, and then at an eighth.
 EAGER = 2_000
 #: Conditions learn at their full rate from this update on.
 RIPE = 3_000
 #: The steady weights are an average over this share of the updates since advice last arrived.
 STEADINESS = 0.1
-#: The updates over which imagined steps, and loyalty to the latest advice, come to count for less.
+#: The updates over which imagined steps come to count for less.
 FADING = 50_000
 #: Errors are clipped at first, against wild early targets. Clipping undervalues rare large rewards,
 #: so the limit grows by as much again every TRUSTING updates.
@@ -86,7 +87,7 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
         _start_bout(learner, net, scene)
     epsilon = learner.knobs[0].epsilon * (0.5 + math.exp(-scene.clock[0].steps / YOUTH))
     if standing.bout == EXPLORING:
-        _field(learner, net, ONLINE)
+        field(net, ONLINE, learner.leads)
     playing = POLICY if standing.bout == DEFENDING else FALLBACK if standing.bout == RETRYING else CHALLENGER
     status = perceive(net, playing, view, len(view.actions), event <= CONTINUED)
     if status != FINE:
@@ -122,17 +123,10 @@ step.register(Replay, _step)
 def _start_bout(learner: Replay, net: Net, scene: Scene) -> None:
     line_up(learner.standings, learner.knobs[0].exploring)
     if learner.standings[0].bout == CHALLENGING:
-        _field(learner, net, STEADY)
+        field(net, STEADY, learner.leads)
     elif learner.standings[0].bout == WILD:
-        _field(learner, net, AVERAGE)
+        field(net, AVERAGE, learner.leads)
         jolt(net, learner.batch.layers.table, scene.sight.random)
-
-
-@inline
-def _field(learner: Replay, net: Net, copy: int) -> None:
-    age = learner.tally[0].updates - learner.tally[0].advised_at
-    share = math.pow(1 - learner.knobs[0].advice_decay, age) / math.sqrt(1 + age / FADING)
-    field(net, copy, learner.leads, share)
 
 
 @inline
@@ -179,7 +173,10 @@ def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
         now.updates += 1
         end = now.cursor if now.cursor > oldest(memory) else marks.written
         now.cursor = sweep(memory, net, AVERAGE, learner.batch, end, len(learner.rows) // 2, learner.tally)
-        if len(learner.effects.worth) and now.updates % (2 if now.updates < EAGER else 8) == 0:
+        # By chance, since a fixed beat would judge the model at the same steps of every episode.
+        if len(learner.effects.worth) and uniform(scene.sight.random) < (
+            1 / 2 if now.updates < EAGER else 1 / 8
+        ):
             study(learner.effects, memory, net, learner.rows, now.unit, scene.sight.random)
         _update(learner, net, scene)
         if now.updates % 8 == 0:
@@ -231,7 +228,7 @@ def _update(learner: Replay, net: Net, scene: Scene) -> None:
             q[action] = clipped(error, limit) / count if action == fact.action else 0.0
             if sample < cases:
                 q[action] += imagined / cases * effects.worth[sample, action]
-    doubt(net, batch, learner.leads)
+    doubt(net, batch, learner.leads, knob.advice_decay)
     backpropagate(net, ONLINE, GRADIENT, batch, count)
     calm = max(0.1, 1 / math.sqrt(1 + updates / YOUTH))
     share = max(knob.averaging * calm, 1 / updates)

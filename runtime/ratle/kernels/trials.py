@@ -1,7 +1,7 @@
 """Trials: the policy changes only for weights that have done better in play.
 
 Q-learning's greedy policy swings, and its first guesses are worse than good advice. So training is
-a series of bouts, each an episode or a stretch of a very long one. Most explore. In the others a
+a series of bouts, each an episode or a stretch of a very long one. Some explore. In the others a
 challenger plays: the steady weights as they then stand. Every bout counts as training.
 
 One bout proves little, but a challenger is much like those before it. So it is rated by its own
@@ -28,7 +28,7 @@ WARY = 0.4
 SLACK = 0.5
 #: The share of the way from the advice's score down to the worst that is worth risking for a gain.
 LEEWAY = 0.1
-#: The bouts that new advice plays at once, and the fewest trials before it is replaced.
+#: The bouts that new advice plays at once, and the fewest trials in all before any is replaced.
 FEWEST = 3
 #: The policy plays again after turning down so many, in case its record was luck.
 RECHECK = 2
@@ -59,7 +59,8 @@ def standings() -> Record:
         scatter=0.0,  # their summed squared distance from it
         error=0.0,  # the standard error of the rating that set it
         rejected=0,  # challengers turned down since the policy last played
-        floor_held=0.0,  # as `held`, `record` and `scatter`, for FALLBACK
+        floor_advised=False,  # as `advised`, `held`, `record` and `scatter`, for FALLBACK
+        floor_held=0.0,
         floor=0.0,
         floor_scatter=0.0,
     )
@@ -150,6 +151,7 @@ def _judge_challenger(table: Record, net: Net, twice: float) -> None:
     if now.advised:
         blend(net, POLICY, FALLBACK, 1.0)
         now.floor_held, now.floor, now.floor_scatter = now.held, now.record, now.scatter
+        now.floor_advised = True
     blend(net, CHALLENGER, POLICY, 1.0)
     if now.held == 0 or rating >= now.record:  # so that forgiven lags can't add up
         now.record, now.error = rating, math.sqrt(now.variance / count)
@@ -178,7 +180,7 @@ def _judge_policy(table: Record, net: Net) -> None:
     if now.floor_held and now.record < now.floor - (not over) * math.sqrt(now.variance / now.held):
         blend(net, FALLBACK, POLICY, 1.0)
         now.held, now.record, now.scatter = now.floor_held, now.floor, now.floor_scatter
-        now.advised, now.probation, now.floor_held, now.error = not now.probation, False, 0.0, 0.0
+        now.advised, now.probation, now.floor_held, now.error = now.floor_advised, False, 0.0, 0.0
     elif over:
-        now.advised = now.record > now.floor + math.sqrt(now.variance / now.held)
+        now.advised = now.floor_advised or now.record > now.floor + math.sqrt(now.variance / now.held)
         now.probation, now.floor_held = False, 0.0

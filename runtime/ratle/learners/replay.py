@@ -155,6 +155,7 @@ class ReplayLearner(Learner):
             for weights in (net.links, net.dense, net.standard):
                 weights[FALLBACK] = weights[POLICY]
             now.floor_held, now.floor, now.floor_scatter = now.held, now.record, now.scatter
+            now.floor_advised = now.advised
         net.links[FALLBACK, new & to_action & (net.wiring.pace > 0)] = 0
         now.held, now.record, now.scatter, now.rejected, now.stale = 0, 0, 0, 0, 0
         now.probation, now.advised, now.counts, now.bout = now.floor_held > 0, True, False, DEFENDING

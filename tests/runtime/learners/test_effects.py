@@ -60,3 +60,14 @@ def test_a_derived_input_with_no_value_in_an_imagined_state_does_no_harm():
     agent = advised(Tank, text + "IF Root < 2 THEN Drain END").learn(3_000)
     assert credit_of(agent) == 1
     assert agent.predict([1.0])[0] == 2
+
+
+@pytest.mark.parametrize("calm", range(8))
+def test_one_calm_step_in_each_episode_earns_the_model_nothing(calm):
+    class Leaky(Tank):
+        def step(self, action):
+            if self.steps != calm:
+                self.level = self.np_random.uniform(0, 10)
+            return super().step(action)
+
+    assert credit_of(Agent(Leaky).learn(5_000)) < 0.3

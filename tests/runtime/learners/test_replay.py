@@ -9,7 +9,7 @@ from benchmarks.known_rules import Sorter, size_decides
 from ratle import Agent
 from ratle.kernels.adam import AVERAGE, CHALLENGER, ONLINE, STEADY
 from ratle.kernels.jit import bind
-from ratle.kernels.loyalty import field
+from ratle.kernels.loyalty import FADING, field
 from ratle.kernels.trials import LONGEST_BOUT
 from tests.runtime.support import EXAMPLES, STATEFUL, advised, differences
 
@@ -184,8 +184,10 @@ def test_advice_keeps_a_lead_in_play_unless_its_action_proves_worse(advice, lead
     names = ["First", "Second", "Third"]
     agent = advised(lambda: Tie(mask=(1, 1, 1)), f"ACTION {', '.join(names)}\nIF TRUE THEN {advice} END")
     net, leads = agent.learn(3_000).network.net, agent.learner.state.leads
-    bind(field, net, STEADY, leads, 1.0)(net, STEADY, leads, 1.0)
-    assert (net.links[CHALLENGER] - net.links[STEADY]).sum() == pytest.approx(lead)
+    bind(field, net, STEADY, leads)(net, STEADY, leads)
+    assert (net.links[CHALLENGER] - net.links[STEADY]).sum() == pytest.approx(
+        lead / (1 + 3_000 / FADING) ** 0.5, rel=0.01
+    )
     chosen = agent.network.evaluate(np.zeros((1, 1)), copy=CHALLENGER).q[0].argmax()
     assert (names[chosen] == advice) == bool(lead)
 
@@ -194,3 +196,23 @@ def test_conditions_stay_put_while_every_episode_scores_the_same():
     agent = advised(CAR, BACKWARD, episode_limit=50).learn(500)
     before = agent.network.trained(ONLINE).units
     assert agent.learn(3_000).network.trained(ONLINE).units == before
+
+
+def test_later_advice_does_not_revive_a_lead_that_has_worn_away():
+    agent = advised(CAR, SWING, advice_decay=0.01).learn(1_000)
+    agent.advise(ratlec.compile_text("USE mountain_car\nIF Position > 0.4 THEN PushRight END"))
+    net, leads = agent.network.net, agent.learner.state.leads
+    bind(field, net, STEADY, leads)(net, STEADY, leads)
+    assert sorted((net.links[CHALLENGER] - net.links[STEADY])[leads > 0]) == pytest.approx(
+        [0, 0, 0.14], abs=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "rule", ["IF Position > 0.59 THEN Coast END", "RULE Bad STRENGTH 50: IF TRUE THEN Coast END"]
+)
+def test_unbeaten_advice_keeps_its_guard_when_more_arrives(rule):
+    agent = advised(CAR, SWING, updates=0).learn(episodes=3)
+    agent.advise(ratlec.compile_text(f"USE mountain_car\n{rule}"))
+    now = agent.learn(episodes=3).learner.state.standings[0]
+    assert (now.probation, now.advised) == (False, True)
