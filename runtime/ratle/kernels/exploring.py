@@ -37,15 +37,17 @@ def jolt(net: Net, layers: Integers, random: Stream) -> None:
 
     Where every episode scores the same, Q values say nothing and whims cancel out. A wild card acts
     consistently for a whole episode, and even wrong advice lends it conditions that matter. Biases
-    are left alone, so that what it does depends on what it sees.
+    only shrink, so that what it does depends on what it sees.
     """
     wiring, size = net.wiring, uniform(random)
     for index in range(len(layers)):
         sources, first = layers[index, SOURCES], layers[index, PANEL]
         last = layers[index + 1, PANEL] if index + 1 < len(layers) else net.dense.shape[1]
         for row in range(first, last):
-            for lane in range(net.dense.shape[2] if (row - first) % (sources + 1) < sources else 0):
-                net.dense[CHALLENGER, row, lane] += size * (uniform(random) - 0.5)
+            noise = size if (row - first) % (sources + 1) < sources else 0.0
+            for lane in range(net.dense.shape[2]):
+                net.dense[CHALLENGER, row, lane] *= 1 - size
+                net.dense[CHALLENGER, row, lane] += noise * (uniform(random) - 0.5)
     for link in range(wiring.starts[-2 * wiring.actions - 2], wiring.starts[-wiring.actions - 2]):
         net.links[CHALLENGER, link] += (
             wiring.pace[link] * LINK_JOLT * size / net.gain * (uniform(random) - 0.5)

@@ -58,6 +58,8 @@ def standings() -> Record:
         record=0.0,
         scatter=0.0,  # their summed squared distance from it
         error=0.0,  # the standard error of the rating that set it
+        lowest=math.inf,  # the lowest score that the policy itself has made
+        ties=0,  # the challengers that scored exactly that
         rejected=0,  # challengers turned down since the policy last played
         floor_advised=False,  # as `advised`, `held`, `record` and `scatter`, for FALLBACK
         floor_held=0.0,
@@ -139,6 +141,10 @@ def _judge_challenger(table: Record, net: Net, twice: float) -> None:
     stride = OWN * min(1.0, MOST_HELD / now.weight) * (now.score - now.form)
     rating = now.form + stride
     wins = now.held == 0 or rating >= now.record - SLACK * now.error
+    if now.score == now.lowest:
+        # At a task's best score, newer weights are at first likelier to be better, and later only untested.
+        now.ties += 1
+        wins = wins and now.ties <= FEWEST
     wary = now.form + min(stride, WARY * stride)
     if now.advised:
         proven = _beats_advice(table, wary, count) or _beats_advice(table, twice, min(count, FEWEST))
@@ -156,7 +162,7 @@ def _judge_challenger(table: Record, net: Net, twice: float) -> None:
     if now.held == 0 or rating >= now.record:  # so that forgiven lags can't add up
         now.record, now.error = rating, math.sqrt(now.variance / count)
     now.held, now.rejected, now.advised = min(count, MOST_HELD), 0, False
-    now.scatter = now.variance * (now.held - 1)
+    now.scatter, now.lowest = now.variance * (now.held - 1), now.score
 
 
 @inline
@@ -175,7 +181,7 @@ def _judge_policy(table: Record, net: Net) -> None:
     """Add to the policy's record. If that falls below what it replaced, it is taken back."""
     now = table[0]
     now.held, now.record, now.scatter = _joined(now.held, now.record, now.scatter, now.score)
-    now.rejected = 0
+    now.rejected, now.lowest = 0, min(now.lowest, now.score)
     over = now.probation and now.held >= FEWEST
     if now.floor_held and now.record < now.floor - (not over) * math.sqrt(now.variance / now.held):
         blend(net, FALLBACK, POLICY, 1.0)

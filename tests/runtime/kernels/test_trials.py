@@ -74,3 +74,10 @@ def test_wild_cards_play_only_while_every_score_is_the_same():
     assert ring.next_bout() == WILD
     ring.play(WILD, -150)
     assert ring.next_bout() != WILD
+
+
+def test_after_a_few_ties_a_perfect_policy_stays_until_it_fails():
+    ring = Ring(-120, -118, -121)
+    assert ring.play(CHALLENGING, *[0] * 10) == 6
+    ring.play(DEFENDING, -30)
+    assert ring.play(CHALLENGING, 0) == 11
