@@ -50,7 +50,7 @@ def test_a_policy_that_was_only_lucky_gives_way_to_the_advice_again():
 def test_a_collapse_leaves_the_policy_as_it_was_and_a_recovery_renews_it():
     ring = Ring(-120, -118, -121)
     assert ring.play(CHALLENGING, -100, -102, -99, -180, -200) == 3
-    assert ring.play(CHALLENGING, *[-95] * 10) == 15
+    assert ring.play(CHALLENGING, *range(-95, -85)) == 15
 
 
 def share_held_by_advice(seed):
