@@ -147,7 +147,7 @@ def _in_other_units(delta: Delta, factor: float) -> Delta:
 
 
 def other(condition: str, name: str, seed: int) -> dict[str, Any]:
-    """Scores a fifth of the way and at the end, on a task that the defaults were not tuned on."""
+    """Scores a fifth of the way and at the end, on a task that has no peer."""
     env, advice, steps = OTHERS[name]
     delta, agent = _advice(EXAMPLES / advice), ratle.Agent(env, seed=seed)
     agent.advise(
