@@ -46,7 +46,7 @@ def test_applying_a_file_again_changes_nothing():
 
 
 def test_an_edited_rule_is_replaced_and_the_others_keep_what_they_learned():
-    agent = advised(CAR, "USE mountain_car\n" + SWING + FAR).learn(4_000)
+    agent = advised(CAR, "USE mountain_car\n" + SWING + FAR).learn(8_000)
     swing, dense, steps = weights_of(agent, "Swing"), agent.network.net.dense.copy(), agent.steps
     assert swing != [(x.source, x.target, x.weight) for x in agent.advice.links if "Swing" in x.rules]
     linked = agent.advise(car(SWING + FAR.replace("Coast", "PushLeft")))
