@@ -139,6 +139,11 @@ def generic(declaration: F) -> "functools._SingleDispatchCallable[Any]":
     return dispatch
 
 
+def indices(first: int, count: int) -> list[int]:
+    """Constants to pass to kernels. For each plain int that it is given, numba compiles a kernel again."""
+    return list(np.arange(first, first + count))
+
+
 def record(**fields: float) -> Record:
     """A Record with these fields, each typed by its value: bool, int or float."""
     layout = np.dtype([(name, type(value)) for name, value in fields.items()], align=True)

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from ratle.kernels import dense, units
 from ratle.kernels.dense import UNIT, UNITS, Layers
-from ratle.kernels.jit import Doubles, Integers, Singles, inline, kernel
+from ratle.kernels.jit import Doubles, Integers, Singles, indices, inline, kernel
 from ratle.kernels.matching import Matches, match
 from ratle.kernels.simd import load, store
 from ratle.kernels.units import Cells, Wiring
 
 #: The copy of the weights that predicts and is evaluated. A learner may keep others.
-POLICY = 0
+(POLICY,) = indices(0, 1)
 
 
 class Net(NamedTuple):
