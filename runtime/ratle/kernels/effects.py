@@ -72,6 +72,12 @@ def _next(memory: Memory, row: int) -> int:
 
 
 @inline
+def _newest(memory: Memory) -> int:
+    """The row where the step that led to the last row began."""
+    return int((memory.marks[0].written - 1 - memory.marks[0].players) % len(memory.facts))
+
+
+@inline
 def _goes_on(memory: Memory, row: int) -> bool:
     """Whether an action was taken here, and didn't end the task. The model knows nothing of endings."""
     return bool(memory.facts[row].action >= 0 and memory.facts[_next(memory, row)].action != TERMINAL)
@@ -80,8 +86,7 @@ def _goes_on(memory: Memory, row: int) -> bool:
 @inline
 def note_change(effects: Effects, memory: Memory) -> None:
     """Take in the step that led to the newest row."""
-    now, marks, changes = effects.tally[0], memory.marks[0], effects.changes
-    row = (marks.written - 1 - marks.players) % len(memory.facts)
+    now, changes, row = effects.tally[0], effects.changes, _newest(memory)
     now.steps += 1
     for slot in range(changes.shape[1]):
         size = abs(memory.slots[_next(memory, row), slot] - memory.slots[row, slot])
@@ -101,15 +106,14 @@ def _ask(effects: Effects, memory: Memory, row: int, action: int, sample: int) -
 @kernel
 def study(effects: Effects, memory: Memory, net: Net, rows: Integers, unit: float, random: Stream) -> None:
     """Update the model once, on the newest step and some old ones. `rows` is working space."""
-    model, batch, now, marks = effects.net, effects.batch, effects.tally[0], memory.marks[0]
+    model, batch, now = effects.net, effects.batch, effects.tally[0]
     slots, count = memory.slots.shape[1], len(rows)
     for slot in range(slots):
         for part in range(2):
             for copy in (ONLINE, AVERAGE):
                 model.standard[copy, part, slot] = net.standard[AVERAGE, part, slot]
     for sample in range(count):
-        newest = (marks.written - 1 - marks.players) % len(memory.facts)
-        rows[sample] = recall(memory, random) if sample else newest
+        rows[sample] = recall(memory, random) if sample else _newest(memory)
         _ask(effects, memory, rows[sample], memory.facts[rows[sample]].action, sample)
     evaluate(model, ONLINE, batch, count)
     for sample in range(count):
