@@ -51,7 +51,11 @@ class _Graph:
     def __init__(self, advice: Delta, layout: Layout) -> None:
         wiring, cells = layout.wiring, layout.cells
         self.first = first = layout.size - len(wiring.activations)
-        starts, sources, weights = wiring.starts.tolist(), wiring.sources.tolist(), layout.given.tolist()
+        starts, sources, weights = (
+            wiring.starts.tolist(),
+            wiring.sources.tolist(),
+            layout.wiring.given.tolist(),
+        )
         self.units: dict[int, tuple[float, list[tuple[int, float]]]] = {}
         self.outputs: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for node in range(len(wiring.activations)):

@@ -36,7 +36,6 @@ class Layout:
     link_at: Integers  # [position in advice.links]: the link
     bias_at: Integers  # [position in advice.units]: the link
     nodes: Integers  # [link]: the node that it feeds
-    given: Doubles  # [link]: the weight that it arrived with
     span: Doubles  # [link]: the width of its source's usual range
     centre: Doubles  # [link]: the middle of that range, if that leaves out 0
     sweep: Doubles  # [node]: how far its strongest source usually moves its sum
@@ -73,6 +72,7 @@ def lay_out(advice: Delta, actions: int) -> Layout:
         starts=starts.astype(np.uint32),
         sources=sources.astype(np.uint32),
         activations=np.array(kinds + [units.SUM] * totals),
+        given=given,
         reach=np.zeros(count),
         pace=(np.array(learns)[nodes] & ~(is_bias & (nodes >= len(advice.units)))).astype(float),
         remembered=np.array([cells[f"unit:{state}"] for state in states], np.int64),
@@ -91,7 +91,6 @@ def lay_out(advice: Delta, actions: int) -> Layout:
         link_at,
         bias_at,
         nodes,
-        given,
         span[sources],
         centre[sources],
         sweep,

@@ -67,7 +67,7 @@ class Network:
         standard[:, 1] = ~slots.discrete
         self.net = Net(
             wiring=self.layout.wiring,
-            links=np.zeros((depth, len(self.layout.given))),
+            links=np.zeros((depth, len(self.layout.wiring.given))),
             dense=aligned(depth, rows, WIDTH),
             standard=standard,
             classes=classes[slots.discrete].astype(np.int64),
@@ -78,14 +78,14 @@ class Network:
         """Take on joined advice. What stays keeps its weights. Returns which links are new."""
         old, layout = self.layout, lay_out(linked.advice, self.actions)
         biases = {unit.id: at for unit, at in zip(self.advice.units, old.bias_at, strict=True)}
-        origins = np.full(len(layout.given), -1)
+        origins = np.full(len(layout.wiring.given), -1)
         origins[layout.bias_at] = [biases.get(unit.id, -1) for unit in linked.advice.units]
         totals = slice(-2 * self.actions - 2, -1)
         origins[layout.wiring.starts[totals]] = old.wiring.starts[totals]
         origins[layout.link_at] = np.append(old.link_at, -1)[list(linked.origins)]
         new: NDArray[np.bool_] = origins < 0
         links = np.ascontiguousarray(np.where(new, 0.0, self.net.links[:, origins]))
-        links[: self.blueprint.copies, new] = layout.given[new]
+        links[: self.blueprint.copies, new] = layout.wiring.given[new]
         self.advice, self.layout, self._indexes = linked.advice, layout, {}
         self.net = self.net._replace(wiring=layout.wiring, links=links)
         return new

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from ratle.errors import CheckpointError
 from ratle.kernels.memory import CUT
+from ratle.kernels.trials import LONGEST_BOUT
 
 if TYPE_CHECKING:
     from ratle.agent import Agent
@@ -34,6 +35,8 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
         "learner/tally.start": (0, written),
         "learner/tally.stretches": (0, _COUNTLESS),
         "learner/tally.owed": (0, 1),
+        "learner/stage.bouts": (0, _COUNTLESS),
+        "learner/stage.cut_at": (0, LONGEST_BOUT),
         "learner/saved": (0, written),
         "learner/updates": (0, _COUNTLESS),
         "learner/credits.member": (0, rules - 1),

@@ -26,6 +26,8 @@ CLIP = 2.0
 #: The errors that earn full credit and none, as shares of the error of saying that nothing changes.
 #: Where each observation is drawn afresh, the best model's is about 0.7.
 SOUND, USELESS = 0.45, 0.65
+#: Below this error, the model counts as exact.
+EXACT = 0.2
 #: Rewards are allowed so much more, since their luck averages out and shifts no imagined state.
 NOISIER = 0.15
 #: The weight of one step in those errors, and the error in usual rewards that is too small to count.
@@ -57,13 +59,24 @@ def tally() -> Record:
 
 
 @inline
-def credit(effects: Effects) -> float:
-    """From 0 to 1: how well the model has lately foretold new steps."""
+def _error(effects: Effects, spared: float) -> float:
+    """The larger of the model's errors on new steps: of observations, and of rewards less `spared`."""
     now = effects.tally[0]
     if now.moved == 0:
-        return 0.0
-    error = max(now.missed / now.moved, now.mispaid / (now.paid + PITTANCE) - NOISIER)
-    return float(min(max((USELESS - error) / (USELESS - SOUND), 0.0), 1.0))
+        return 1.0
+    return float(max(now.missed / now.moved, now.mispaid / (now.paid + PITTANCE) - spared))
+
+
+@inline
+def credit(effects: Effects) -> float:
+    """From 0 to 1: how well the model has lately foretold new steps."""
+    return min(max((USELESS - _error(effects, NOISIER)) / (USELESS - SOUND), 0.0), 1.0)
+
+
+@inline
+def exact(effects: Effects) -> bool:
+    """Whether it has foretold them so well that one imagined step can follow another."""
+    return _error(effects, 0.0) < EXACT
 
 
 @inline
@@ -162,20 +175,29 @@ def imagine(effects: Effects, memory: Memory, net: Net, batch: Batch, rows: Inte
             sample = case * actions + action
             bonus = batch.cells.values[sample // WIDTH, -1, sample % WIDTH]
             reward = said[sample, slots] * USUAL_REWARD + bonus * tally[0].unit
-            value = _value(net, batch, sample, memory.allowed[_next(memory, rows[case])])
+            value = batch.q[sample, favourite(net, batch, sample, memory.allowed[_next(memory, rows[case])])]
             effects.worth[case, action] = reward + tally[0].discount * value
 
 
 @inline
-def _value(net: Net, batch: Batch, sample: int, allowed: Flags) -> float:
-    """The largest Q that neither the mask nor NEVER rules out; or the least, if they leave none."""
+def favourite(net: Net, batch: Batch, sample: int, allowed: Flags) -> int:
+    """The best action that neither the mask nor NEVER rules out; or the worst, if they leave none."""
     q, masks = batch.q[sample], action_cell(net, batch) + net.wiring.actions
-    most, least = -math.inf, math.inf
+    best, worst = -1, 0
     for action in range(len(q)):
-        least = min(least, q[action])
+        worst = action if q[action] < q[worst] else worst
         if allowed[action] and batch.cells.values[sample // WIDTH, masks + action, sample % WIDTH] <= 0.5:
-            most = max(most, q[action])
-    return max(most, least)
+            best = action if best < 0 or q[action] > q[best] else best
+    return best if best >= 0 else worst
+
+
+@inline
+def parting_gift(memory: Memory, row: int) -> float:
+    """What an episode's last observation is worth: how much more its step paid than the one before.
+
+    Real returns never ask. But the model knows nothing of endings, so imagined steps walk into them.
+    """
+    return float(memory.facts[row].reward - memory.facts[row - memory.marks[0].players].reward)
 
 
 @inline

@@ -19,12 +19,12 @@ FADING = 50_000
 
 
 @kernel
-def field(net: Net, copy: int, leads: Doubles) -> None:
-    """Make the challenger one copy of the weights, with what is left of each link's lead."""
+def field(net: Net, copy: int, leads: Doubles, share: float) -> None:
+    """Make the challenger one copy of the weights, with this share of what is left of each link's lead."""
     blend(net, copy, CHALLENGER, 1.0)
     for link in range(len(leads)):
         faith = min(max((LOST - net.links[DOUBT, link]) / (LOST - WAVERING), 0.0), 1.0)
-        net.links[CHALLENGER, link] += faith * (1 - net.links[WORN, link]) * leads[link]
+        net.links[CHALLENGER, link] += share * faith * (1 - net.links[WORN, link]) * leads[link]
 
 
 @inline

@@ -3,15 +3,25 @@
 import math
 from typing import NamedTuple
 
-from ratle.kernels.acting import FINE, bonus, choose, commit, perceive
+from ratle.kernels.acting import FINE, View, bonus, choose, commit, perceive
 from ratle.kernels.adam import AVERAGE, CHALLENGER, FALLBACK, GRADIENT, ONLINE, STEADY, Strides, descend
 from ratle.kernels.chance import uniform
-from ratle.kernels.effects import Effects, contrast, credit, imagine, note_change, study
+from ratle.kernels.effects import (
+    Effects,
+    contrast,
+    credit,
+    exact,
+    imagine,
+    note_change,
+    parting_gift,
+    study,
+)
 from ratle.kernels.exploring import jolt, whim
 from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
 from ratle.kernels.loyalty import doubt, field, poll
-from ratle.kernels.memory import CUT, TERMINAL, Memory, fetch, oldest, recall, remember, sweep
+from ratle.kernels.memory import CUT, TERMINAL, Memory, best, fetch, oldest, recall, remember, sweep
 from ratle.kernels.network import POLICY, Batch, Net, action_cell, backpropagate, blend, evaluate, has_advice
+from ratle.kernels.rehearsal import Stage, call, rehearse, review
 from ratle.kernels.scales import clipped, note_observation, note_reward, rescale
 from ratle.kernels.simd import WIDTH
 from ratle.kernels.trials import (
@@ -20,18 +30,27 @@ from ratle.kernels.trials import (
     EXPLORING,
     LONGEST_BOUT,
     RETRYING,
+    UNSURE,
     WILD,
+    hopeless,
     line_up,
     settle,
     stalled,
 )
-from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, Scene, step
+from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, TRUNCATED, Scene, step
+from ratle.kernels.walls import note_ending, note_passage
 
 #: The steps before the first update, and the time scale on which ε and the rates fall.
 WARM_UP, YOUTH = 64, 10_000
 NEAREST_HORIZON = 10.0
-#: The model learns at half of the updates until this one, and then at an eighth.
+#: The model learns at every update until this one, and then at an eighth of them.
 EAGER = 2_000
+#: The steps over which the extra updates that an exact model allows die away.
+HEAD_START = 1_500
+#: Ever more seldom, hopeless advice loses so many times its leads, which is enough to turn it round.
+DEFIANCE = 30.0
+#: The share of the rate that is left where errors are only noise.
+CAUTION = 0.25
 #: Conditions learn at their full rate from this update on.
 RIPE = 3_000
 #: The steady weights are an average over this share of the updates since advice last arrived.
@@ -51,6 +70,7 @@ class Replay(NamedTuple):
     strides: Strides
     leads: Doubles  # [link]: what loyalty adds to it in play
     effects: Effects
+    stage: Stage
     rows: Integers  # [sample]: the rows of the batch
     seen: Doubles  # what `scales` knows of each slot
     whims: Integers  # [player, (a random action, steps left to repeat it)]
@@ -58,6 +78,8 @@ class Replay(NamedTuple):
     tally: Record
     standings: Record
     greedy: Record
+    updates: float  # for each step
+    extra_updates: float  # at first, while the model is exact
     discount: float
     foresight: float  # the horizon, in steps, is at most this times √(steps seen) / inputs
 
@@ -73,6 +95,7 @@ def tally() -> Record:
         reward_most=0.0,
         unit=1.0,
         discount=0.0,
+        signal=0.0,  # from 0 to 1: how far errors are more than noise
         lookahead=0.0,
         surprise=0.0,
         echo=0.0,
@@ -87,7 +110,7 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
         _start_bout(learner, net, scene)
     epsilon = learner.knobs[0].epsilon * (0.5 + math.exp(-scene.clock[0].steps / YOUTH))
     if standing.bout == EXPLORING:
-        field(net, ONLINE, learner.leads)
+        field(net, ONLINE, learner.leads, _obedience(learner.standings))
     playing = POLICY if standing.bout == DEFENDING else FALLBACK if standing.bout == RETRYING else CHALLENGER
     status = perceive(net, playing, view, len(view.actions), event <= CONTINUED)
     if status != FINE:
@@ -100,6 +123,7 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
             action = action if explored else choose(net, view, player, learner.greedy)
         remember(learner.memory, view, player, action, reward, explored)
         note_observation(learner.seen, view.batch.slots[player], learner.memory.marks[0].written)
+        _note_place(learner.stage, view, player, reward, event)
         if event != STARTED:
             note_change(learner.effects, learner.memory)
         if event <= CONTINUED:
@@ -109,7 +133,9 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
         standing.score += reward + bonus(view, 0)
         standing.length += 1
         if event > CONTINUED or standing.length >= LONGEST_BOUT:
-            settle(learner.standings, net)
+            if event == TRUNCATED:
+                learner.stage.tally[0].cut_at = min(scene.clock[0].length, LONGEST_BOUT)
+            _end_bout(learner, net, event)
             if event == CONTINUED:
                 _start_bout(learner, net, scene)
         _learn(learner, net, scene, event)
@@ -119,14 +145,47 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
 step.register(Replay, _step)
 
 
+@inline
+def _obedience(table: Record) -> float:
+    """The share of its leads that advice has in exploring. Hopeless advice is tried both ways round."""
+    bouts = table[0].bouts
+    if not hopeless(table) or bouts % 2 == 0:
+        return 1.0
+    return -DEFIANCE if bouts & (bouts + 1) == 0 else -1.0
+
+
+@inline
+def _note_place(stage: Stage, view: View, player: int, reward: float, event: int) -> None:
+    if event == TERMINATED:
+        note_ending(stage.walls, view.batch.slots[player], reward)
+    else:
+        note_passage(stage.walls, view.batch.slots[player])
+    for action in range(view.allowed.shape[1] * (event <= CONTINUED)):
+        stage.tally[0].closed |= not view.allowed[player, action]
+
+
 @kernel
 def _start_bout(learner: Replay, net: Net, scene: Scene) -> None:
-    line_up(learner.standings, learner.knobs[0].exploring)
-    if learner.standings[0].bout == CHALLENGING:
-        field(net, STEADY, learner.leads)
-    elif learner.standings[0].bout == WILD:
-        field(net, AVERAGE, learner.leads)
+    stage, table, effects = learner.stage, learner.standings, learner.effects
+    stage.tally[0].cut_at = min(stage.tally[0].cut_at, scene.clock[0].limit)
+    if not table[0].rematches:
+        field(net, STEADY, learner.leads, 1.0)
+    promising = call(stage, effects, table, scene.sight.batch.slots[0]) and rehearse(
+        stage, effects, net, learner.batch, table, learner.tally[0].unit
+    )
+    line_up(table, learner.knobs[0].exploring, promising)
+    if table[0].bout == WILD:
+        field(net, AVERAGE, learner.leads, 1.0)
         jolt(net, learner.batch.layers.table, scene.sight.random)
+
+
+@inline
+def _end_bout(learner: Replay, net: Net, event: int) -> None:
+    stage, now = learner.stage, learner.standings[0]
+    debut = now.counts and now.bout == CHALLENGING and not now.rematches
+    verdict = review(stage, learner.standings) if debut else UNSURE
+    rating = stage.tally[0].expected + now.score - stage.tally[0].here
+    settle(learner.standings, net, event != TERMINATED, verdict, rating)
 
 
 @inline
@@ -153,12 +212,13 @@ def _set_horizon(learner: Replay) -> None:
     now.discount = min(learner.discount, 1 - 1 / max(horizon, NEAREST_HORIZON))
     echoing = min(max((now.echo / (now.surprise + 1e-30) + 0.1) / 0.3, 0.0), 1.0)
     echoing *= (2 + math.exp(-now.updates / YOUTH)) / 3
-    now.lookahead = max(echoing, credit(learner.effects)) * knob.lookahead
+    now.signal = max(echoing, credit(learner.effects))
+    now.lookahead = now.signal * knob.lookahead
 
 
 @inline
 def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
-    memory, now, knob = learner.memory, learner.tally[0], learner.knobs[0]
+    memory, now = learner.memory, learner.tally[0]
     marks = memory.marks[0]
     if event > CONTINUED or marks.written - marks.swept > len(learner.rows) // 2:
         _set_horizon(learner)
@@ -167,16 +227,15 @@ def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
         marks.swept = marks.written - marks.players
     if scene.clock[0].steps < WARM_UP or marks.swept <= oldest(memory):
         return
-    now.owed += knob.updates
+    head_start = exact(learner.effects) * math.exp(-scene.clock[0].steps / HEAD_START)
+    now.owed += learner.updates + learner.extra_updates * head_start
     while now.owed >= 1:
         now.owed -= 1
         now.updates += 1
         end = now.cursor if now.cursor > oldest(memory) else marks.written
         now.cursor = sweep(memory, net, AVERAGE, learner.batch, end, len(learner.rows) // 2, learner.tally)
         # By chance, since a fixed beat would judge the model at the same steps of every episode.
-        if len(learner.effects.worth) and uniform(scene.sight.random) < (
-            1 / 2 if now.updates < EAGER else 1 / 8
-        ):
+        if len(learner.effects.worth) and uniform(scene.sight.random) < (1 if now.updates < EAGER else 1 / 8):
             study(learner.effects, memory, net, learner.rows, now.unit, scene.sight.random)
         _update(learner, net, scene)
         if now.updates % 8 == 0:
@@ -223,9 +282,13 @@ def _update(learner: Replay, net: Net, scene: Scene) -> None:
                 poll(net, batch, sample, legal)
         if sample < cases:
             contrast(effects.worth[sample], q, memory, rows[sample], limit)
-        error = q[fact.action] - fact.target if fact.action >= 0 else 0.0
+        error = clipped(q[fact.action] - fact.target, limit) if fact.action >= 0 else 0.0
+        level = 0.0
+        if fact.action == TERMINAL and cases:
+            gift = parting_gift(memory, rows[sample]) * learner.tally[0].unit
+            level = credit(effects) * clipped(best(q, legal) - gift, limit) / len(q)
         for action in range(len(q)):
-            q[action] = clipped(error, limit) / count if action == fact.action else 0.0
+            q[action] = (error if action == fact.action else level) / count
             if sample < cases:
                 q[action] += imagined / cases * effects.worth[sample, action]
     doubt(net, batch, learner.leads, knob.advice_decay)
@@ -234,4 +297,5 @@ def _update(learner: Replay, net: Net, scene: Scene) -> None:
     share = max(knob.averaging * calm, 1 / updates)
     # At first, and while no score differs from another, Q is only noise, and conditions would drift off.
     conditions = 0.0 if stalled(learner.standings) else min(1.0, (updates / RIPE) ** 2)
-    descend(net, learner.strides, knob.rate * calm, share, updates, conditions)
+    rate = knob.rate * calm * (CAUTION + (1 - CAUTION) * learner.tally[0].signal ** 2)
+    descend(net, learner.strides, rate, share, updates, conditions)

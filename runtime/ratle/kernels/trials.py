@@ -5,7 +5,8 @@ a series of bouts, each an episode or a stretch of a very long one. Some explore
 challenger plays: the steady weights as they then stand. Every bout counts as training.
 
 One bout proves little, but a challenger is much like those before it. So it is rated by its own
-score and by their form, and it becomes the policy if that matches the policy's record.
+score and by their form, and it becomes the policy if that matches the policy's record. Where a
+`rehearsal` can tell which is better, that decides instead.
 """
 
 import math
@@ -18,6 +19,8 @@ from ratle.kernels.network import POLICY, Net, blend
 LONGEST_BOUT = 2_500
 #: The kinds of bout. DEFENDING is the policy's own, and RETRYING that of the advice that it replaced.
 EXPLORING, WILD, CHALLENGING, DEFENDING, RETRYING = range(5)
+#: What a rehearsal says of a challenger.
+UNSURE, NO_BETTER, BETTER = range(3)
 #: The form remembers this share of all steps so far, and keeps at least so much of itself at each trial.
 SPAN, KEPT = 0.15, 0.8
 #: The weight of a challenger's own score in its rating, and the most bouts that a rating counts as.
@@ -30,6 +33,10 @@ SLACK = 0.5
 LEEWAY = 0.1
 #: The bouts that new advice plays at once, and the fewest trials in all before any is replaced.
 FEWEST = 3
+#: Fewer will do for a lead of so many times the way from the advice's score down to the worst.
+ROUT = 2.0
+#: The trials before there is any match, and the bouts in the first.
+MATCH = 6
 #: The policy plays again after turning down so many, in case its record was luck.
 RECHECK = 2
 
@@ -45,7 +52,12 @@ def standings() -> Record:
         tried=0,  # and in those that were scored
         roamed=0,  # and in wild cards'
         worst=math.inf,  # the lowest score of any bout
-        stale=0,  # the bouts in a row that scored exactly the policy's record
+        last=0.0,  # the last bout's
+        stale=0,  # the bouts in a row that scored exactly what the one before did
+        timed_out=False,  # the policy's last bout ran out of time
+        rematches=0,  # the bouts that this challenger has played and won, in a match that goes on
+        matches=0,  # that have ended
+        winnings=0.0,  # their summed scores
         trials=0,
         tried_at=0,  # explored + tried, at the last of them
         latest=0.0,  # its score
@@ -73,18 +85,27 @@ def stalled(table: Record) -> bool:
     return bool(table[0].stale >= 2)
 
 
+@inline
+def hopeless(table: Record) -> bool:
+    """Whether the policy is advice that runs out of time, and nothing has scored worse."""
+    now = table[0]
+    return bool(now.advised and now.timed_out and now.held > 0 and now.record <= now.worst)
+
+
 @kernel
-def line_up(table: Record, exploring: float) -> None:
-    """Choose the kind of bout that is starting."""
+def line_up(table: Record, exploring: float, promising: bool) -> None:
+    """Choose the kind of bout that is starting. A `promising` challenger plays at once."""
     now = table[0]
     now.score, now.length, now.counts = 0.0, 0, True
-    if now.probation or (now.advised and now.held < FEWEST and not now.stale):
+    if promising or now.rematches:
+        now.bout = CHALLENGING
+    elif now.probation or (now.advised and now.held < FEWEST and not hopeless(table)):
         now.bout = DEFENDING
     elif stalled(table) and now.bouts % 3 and now.roamed <= now.explored + now.tried:
         now.bout = WILD
     elif now.explored <= exploring * (now.explored + now.tried):
         now.bout = EXPLORING
-    elif now.rejected >= RECHECK:
+    elif now.rejected >= RECHECK and not hopeless(table):
         close = (now.record - now.floor) ** 2 < 4 * now.variance
         now.bout = RETRYING if close and 0 < now.floor_held < math.sqrt(now.trials) else DEFENDING
     else:
@@ -92,21 +113,32 @@ def line_up(table: Record, exploring: float) -> None:
 
 
 @kernel
-def settle(table: Record, net: Net) -> None:
-    """Record the bout that has ended, and change the policy if the evidence allows."""
+def settle(table: Record, net: Net, timed_out: bool, verdict: int, rehearsed: float) -> None:
+    """Record the bout that has ended, and change the policy if the evidence allows.
+
+    For a challenger, `verdict` is what rehearsals say of it, and `rehearsed` how they rate it.
+    """
     now = table[0]
     now.bouts += 1
     now.worst = min(now.worst, now.score)
-    same = now.held and abs(now.score - now.record) <= 1e-9 * abs(now.record)
-    now.stale = now.stale + 1 if same else 0
+    same = now.bouts > 1 and abs(now.score - now.last) <= 1e-9 * abs(now.last)
+    now.stale, now.last = now.stale + 1 if same else 0, now.score
     now.explored += now.length * (now.bout == EXPLORING)
     now.roamed += now.length * (now.bout == WILD)
     now.tried += now.length * (now.bout >= CHALLENGING and not now.probation)
     if now.counts and now.bout == CHALLENGING:
-        twice = min(now.score, now.latest)
-        _note_form(table)
-        _judge_challenger(table, net, twice)
+        second = now.trials >= MATCH and now.latest > now.record
+        wins, rating = (False, 0.0) if now.rematches else _judge_challenger(table)
+        if verdict != UNSURE:
+            wins, rating = verdict == BETTER, rehearsed
+        elif not wins:
+            wins, rating = _play_on(table, second)
+        if wins and not (now.probation and rating < now.floor):
+            _crown(table, net, rating, verdict == BETTER)
+        elif not now.rematches:
+            now.rejected += 1
     elif now.counts and now.bout == DEFENDING:
+        now.timed_out = timed_out
         _judge_policy(table, net)
     elif now.counts and now.bout == RETRYING:
         now.rejected = 0
@@ -134,10 +166,12 @@ def _note_form(table: Record) -> None:
 
 
 @inline
-def _judge_challenger(table: Record, net: Net, twice: float) -> None:
-    """`twice` is the score that both this challenger and the last one reached."""
+def _judge_challenger(table: Record) -> tuple[bool, float]:
+    """Whether the challenger wins on its first bout and the form, and its rating."""
     now = table[0]
-    count = 2 * now.weight - 1  # a fading mean is as steady as a plain one of so many
+    twice = min(now.score, now.latest) if now.trials else now.score  # what the last two both reached
+    _note_form(table)
+    count = _trials_in_form(table)
     stride = OWN * min(1.0, MOST_HELD / now.weight) * (now.score - now.form)
     rating = now.form + stride
     wins = now.held == 0 or rating >= now.record - SLACK * now.error
@@ -148,20 +182,49 @@ def _judge_challenger(table: Record, net: Net, twice: float) -> None:
     wary = now.form + min(stride, WARY * stride)
     if now.advised:
         proven = _beats_advice(table, wary, count) or _beats_advice(table, twice, min(count, FEWEST))
-        wins = proven and now.trials >= FEWEST
+        rout = now.bouts > 2 * FEWEST and wary - now.record > ROUT * (now.record - now.worst)
+        wins = proven and (now.trials >= FEWEST or rout)
     elif now.floor_held:
         wins = wins and wary >= now.floor
-    if not wins:
-        now.rejected += 1
-        return
-    if now.advised:
+    return wins, rating
+
+
+@inline
+def _play_on(table: Record, second: bool) -> tuple[bool, float]:
+    """Whether the challenger has won a match, and its mean score in it.
+
+    Uneven challengers have too poor a form to replace advice, however good some are. So the `second`
+    in a row to outscore the record plays on, and wins by doing so in every bout of a match. Each match
+    is a bout longer than the last, so that lucky wins stay rare however many there are.
+    """
+    now = table[0]
+    if now.score > now.record and (now.rematches or (second and now.advised)):
+        now.rematches, now.winnings = now.rematches + 1, now.winnings + now.score
+        if now.rematches < MATCH + now.matches:
+            return False, 0.0
+    won, mean = now.rematches >= MATCH + now.matches, now.winnings / max(now.rematches, 1)
+    now.matches, now.rematches, now.winnings = now.matches + (now.rematches > 0), 0, 0.0
+    return won, mean
+
+
+@inline
+def _trials_in_form(table: Record) -> float:
+    """A fading mean is as steady as a plain one of so many."""
+    return float(2 * table[0].weight - 1)
+
+
+@inline
+def _crown(table: Record, net: Net, rating: float, sure: bool) -> None:
+    """Make the challenger the policy. Advice that it replaces becomes the fallback."""
+    now, count = table[0], _trials_in_form(table)
+    if now.advised and not (now.probation and now.record < now.floor):
         blend(net, POLICY, FALLBACK, 1.0)
         now.floor_held, now.floor, now.floor_scatter = now.held, now.record, now.scatter
         now.floor_advised = True
     blend(net, CHALLENGER, POLICY, 1.0)
-    if now.held == 0 or rating >= now.record:  # so that forgiven lags can't add up
+    if sure or now.held == 0 or rating >= now.record:  # so that forgiven lags can't add up
         now.record, now.error = rating, math.sqrt(now.variance / count)
-    now.held, now.rejected, now.advised = min(count, MOST_HELD), 0, False
+    now.held, now.rejected, now.advised, now.probation = min(count, MOST_HELD), 0, False, False
     now.scatter, now.lowest = now.variance * (now.held - 1), now.score
 
 

@@ -29,6 +29,7 @@ class Wiring(NamedTuple):
     starts: NDArray[np.uint32]  # [node]: where its links start; one more entry ends the last
     sources: NDArray[np.uint32]  # [link]: the cell that it reads
     activations: Integers  # [node]
+    given: Doubles  # [link]: the weight that it arrived with
     reach: Doubles  # [node]: how far outside its band a fuzzy unit still learns; 0 is exact calculus
     pace: Doubles  # [link]: a factor on its gradient; 0 freezes it
     remembered: Integers  # [state]: the cell whose last value it holds
@@ -129,6 +130,7 @@ def backward(wiring: Wiring, cells: Cells, weights: Doubles, into: Doubles, coun
 
     `count` must fill whole packs. Each node's error is cleared as it is used. Whatever a learner has
     put in a total's `sums` is a further error, for the units that feed it but not for its own links.
+    That goes back by the links' given weights: it is about what a rule advises, whatever it now adds.
     """
     starts, sources = wiring.starts, wiring.sources
     _, size, lanes = cells.values.shape
@@ -143,13 +145,14 @@ def backward(wiring: Wiring, cells: Cells, weights: Doubles, into: Doubles, coun
                 distance = load(cells.sums[pack], first + node, 0) * reach
                 bell = 1.0 + distance * distance
                 error = error * (value * (1.0 - value) + reach / 4 / (bell * bell))
-            blame = (
-                error + load(cells.sums[pack], first + node, 0) if wiring.activations[node] == SUM else error
+            urge = (
+                load(cells.sums[pack], first + node, 0) if wiring.activations[node] == SUM else zero(errors)
             )
-            if wiring.activations[node] == STEP or total(blame * blame) < 1e-20:
+            if wiring.activations[node] == STEP or total(error * error + urge * urge) < 1e-20:
                 continue
             for link in range(starts[node], starts[node + 1]):
                 source = sources[link]
                 if source >= first:
-                    store(errors, source, 0, load(errors, source, 0) + weights[link] * blame)
+                    blame = weights[link] * error + wiring.given[link] * urge
+                    store(errors, source, 0, load(errors, source, 0) + blame)
                 into[link] += wiring.pace[link] * total(error * load(values, source, 0))

@@ -24,7 +24,7 @@ def new_effects(slots: Slots, actions: int, batch: int, random: np.random.Genera
     blueprint = Blueprint(HIDDEN, (dense.ROUNDED,) * len(HIDDEN), copies=COPIES, spares=SPARES)
     model = Network(Slots(reads), size + 1, blueprint)
     model.scatter(random, STEEPNESS)
-    unused = np.zeros(len(model.layout.given))
+    unused = np.zeros(len(model.layout.wiring.given))
     return Effects(
         net=model.net,
         batch=model.batch(batch, packed=True),

@@ -13,6 +13,7 @@ from ratle.kernels.adam import COPIES, FALLBACK, ONLINE, SPARES, Strides
 from ratle.kernels.jit import Doubles, bind
 from ratle.kernels.memory import Memory, new_memory, reread
 from ratle.kernels.network import POLICY
+from ratle.kernels.rehearsal import new_stage
 from ratle.kernels.replay import Replay, tally
 from ratle.kernels.simd import WIDTH
 from ratle.kernels.trials import DEFENDING, standings
@@ -27,6 +28,9 @@ MEMORY_BUDGET = 100_000_000
 #: From the IR's links to the network's units, so that a link of 2 is worth three usual rewards.
 GAIN = 0.15
 DISCOUNT, FORESIGHT = 0.99, 8.0
+EXTRA_UPDATES = 5.0
+#: ANDs, ORs and the like learn at this share of the rate of comparisons.
+LOGIC_PACE = 0.3
 #: With more inputs than this the first layer could memorize its replay, so it learns slower and decays.
 FEW_INPUTS = 12
 
@@ -36,21 +40,23 @@ class ReplaySettings(Settings):
     hidden: int = Field(64, ge=1, le=4096, description="units in each hidden layer")
     layers: int = Field(2, ge=1, le=8, description="hidden layers")
     batch: int = Field(64, ge=WIDTH, le=4096, multiple_of=WIDTH, description="old steps in each update")
-    updates: float = Field(1.0, ge=0, le=1000, description="updates for each step")
+    updates: float | None = Field(
+        None, ge=0, le=1000, description="updates for each step; if unset, it falls to 1"
+    )
     rate: float = Field(1e-3, ge=0, description="Adam's first rate, which falls to a tenth")
     averaging: float = Field(0.1, gt=0, le=1, description="how fast the averaged weights follow, at first")
     capacity: int = Field(100_000, ge=1000, description="steps kept for replay, within 100 MB")
     lookahead: float = Field(0.95, ge=0, le=1, description="the largest λ of the returns")
-    exploring: float = Field(0.5, ge=0, lt=1, description="the share of steps in episodes that explore")
+    exploring: float = Field(0.7, ge=0, lt=1, description="the share of steps in episodes that explore")
     epsilon: float = Field(
-        0.1,
+        0.07,
         ge=0,
         le=1,
         description="the chance of a random action in those, which falls from 1.5 to 0.5 times this",
     )
     imagining: float = Field(0.6, ge=0, description="the weight of imagined steps, against real ones")
     loyalty: float = Field(0.07, ge=0, description="the share of its given weight that a link adds in play")
-    condition_rate: float = Field(0.15, ge=0, description="how fast conditions learn, as a share of `rate`")
+    condition_rate: float = Field(0.4, ge=0, description="how fast conditions learn, as a share of `rate`")
     extra_links: int = Field(8, ge=0, description="the most near-zero links into, and out of, a new unit")
     advice_decay: float = Field(
         0.0, ge=0, lt=1, description="the share of a link to an action lost in an update"
@@ -79,12 +85,14 @@ class ReplayLearner(Learner):
         self.tested, self.greedy = manner(), manner()
         rows = max(min(settings.capacity, MEMORY_BUDGET // (4 * task.slots.size)), 2 * settings.batch)
         rows -= rows % task.players
+        effects = new_effects(task.slots, actions, settings.batch, random)
         self.state = Replay(
             memory=new_memory(rows, task.slots.size, actions, task.players),
             batch=self.network.batch(settings.batch, packed=True),
             strides=self._strides(),
             leads=self._leads(),
-            effects=new_effects(task.slots, actions, settings.batch, random),
+            effects=effects,
+            stage=new_stage(effects.changes.shape[1], actions, task.players),
             rows=np.zeros(settings.batch, np.int64),
             seen=np.zeros((3, task.slots.size)),
             whims=np.zeros((task.players, 2), np.int64),
@@ -92,6 +100,8 @@ class ReplayLearner(Learner):
             tally=tally(),
             standings=standings(),
             greedy=manner(toss=True),
+            updates=1.0 if settings.updates is None else settings.updates,
+            extra_updates=EXTRA_UPDATES if settings.updates is None else 0.0,
             discount=DISCOUNT if settings.discount is None else settings.discount,
             foresight=FORESIGHT if settings.discount is None else math.inf,
         )
@@ -110,7 +120,8 @@ class ReplayLearner(Learner):
             1 / GAIN / np.sqrt(np.maximum(1, crowd / 8)),
             settings.condition_rate * sweep[layout.nodes] / max(1, units / 8),
         )
-        fuzzy = [unit.kind == "fuzzy" for unit in self.network.advice.units]
+        fuzzy = np.array([unit.kind == "fuzzy" for unit in self.network.advice.units], bool)
+        size[~to_action] *= np.where(fuzzy, 1, LOGIC_PACE)[layout.nodes[~to_action]]
         wiring.reach[:units] = fuzzy * np.minimum(0.25, 10 / sweep[:units])
         return Strides(
             first_rows=int(self.network.table[1, dense.PANEL]),
@@ -123,11 +134,11 @@ class ReplayLearner(Learner):
 
     def _leads(self) -> Doubles:
         layout = self.network.layout
-        own = np.zeros(len(layout.given), bool)
+        own = np.zeros(len(layout.wiring.given), bool)
         own[layout.link_at] = [
             x.target.startswith("action:") and not x.added for x in self.network.advice.links
         ]
-        return self.settings.loyalty * layout.given * own
+        return self.settings.loyalty * layout.wiring.given * own
 
     def link(self, linked: Linked) -> None:
         new = self.network.relink(linked)
@@ -158,6 +169,7 @@ class ReplayLearner(Learner):
             now.floor_advised = now.advised
         net.links[FALLBACK, new & to_action & (net.wiring.pace > 0)] = 0
         now.held, now.record, now.scatter, now.rejected, now.stale = 0, 0, 0, 0, 0
+        now.rematches, now.winnings, self.state.stage.tally[0].believed = 0, 0, False
         now.probation, now.advised, now.counts, now.bout = now.floor_held > 0, True, False, DEFENDING
         self.state.tally[0].advised_at = self.state.tally[0].updates
 
@@ -167,6 +179,7 @@ class ReplayLearner(Learner):
         effects = state.effects
         own |= {"model": effects.net.dense, "model_standard": effects.net.standard}
         own |= {"changes": effects.changes, "model_tally": effects.tally}
+        own |= {"starts": state.stage.starts, "walls": state.stage.walls, "stage": state.stage.tally}
         return own | state.memory._asdict()
 
     def used(self, name: str, array: NDArray[Any]) -> NDArray[Any]:

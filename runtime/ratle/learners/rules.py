@@ -143,7 +143,7 @@ class RulesLearner(Learner):
         if self.settings.baseline and not all(rule.exact for rule in self._tuned):
             self._tuned.append(BASELINE)
             owned[BASELINE.id] = [(link, action, _ADVICE) for action, link in enumerate(self._biases())]
-        table = [(-1, -1, 0.0, 0)] * len(layout.given)
+        table = [(-1, -1, 0.0, 0)] * len(layout.wiring.given)
         for number, rule in enumerate(self._tuned):
             ring = owned[rule.id]
             for place, (at, action, share) in enumerate(ring):

@@ -1,12 +1,25 @@
 """Who plays, and when the policy changes, on scripted scores."""
 
 import numpy as np
+import pytest
 
 from ratle import Agent
 from ratle.kernels.adam import CHALLENGER
 from ratle.kernels.jit import bind
 from ratle.kernels.network import POLICY
-from ratle.kernels.trials import CHALLENGING, DEFENDING, EXPLORING, RETRYING, WILD, line_up, settle, standings
+from ratle.kernels.trials import (
+    BETTER,
+    CHALLENGING,
+    DEFENDING,
+    EXPLORING,
+    NO_BETTER,
+    RETRYING,
+    UNSURE,
+    WILD,
+    line_up,
+    settle,
+    standings,
+)
 
 
 class Ring:
@@ -18,17 +31,18 @@ class Ring:
         self.play(EXPLORING, -200)
         self.play(DEFENDING, *advice)
 
-    def play(self, bout, *scores):
+    def play(self, bout, *scores, timed_out=False, verdict=UNSURE):
         for score in scores:
-            if bout == CHALLENGING:
+            if bout == CHALLENGING and not self.table[0]["rematches"]:
                 self.challengers += 1
                 self.net.dense[CHALLENGER] = self.challengers
             self.table[["bout", "score", "length"]] = bout, score, 100
-            bind(settle, self.table, self.net)(self.table, self.net)
+            arguments = self.table, self.net, timed_out, verdict, float(score)
+            bind(settle, *arguments)(*arguments)
         return int(self.net.dense[POLICY].max())
 
     def next_bout(self):
-        bind(line_up, self.table, 0.5)(self.table, 0.5)
+        bind(line_up, self.table, 0.5, False)(self.table, 0.5, False)
         return self.table[0]["bout"]
 
 
@@ -65,7 +79,7 @@ def share_held_by_advice(seed):
 
 
 def test_worse_challengers_seldom_hold_the_place_of_advice_in_a_game_of_luck():
-    assert np.mean([share_held_by_advice(seed) for seed in range(20)]) > 0.9
+    assert np.mean([share_held_by_advice(seed) for seed in range(40)]) > 0.85
 
 
 def test_wild_cards_play_only_while_every_score_is_the_same():
@@ -81,3 +95,54 @@ def test_after_a_few_ties_a_perfect_policy_stays_until_it_fails():
     assert ring.play(CHALLENGING, *[0] * 10) == 6
     ring.play(DEFENDING, -30)
     assert ring.play(CHALLENGING, 0) == 11
+
+
+def test_one_of_many_uneven_challengers_can_win_a_match_against_fair_advice():
+    ring = Ring(-20, -70, -30)
+    assert ring.play(CHALLENGING, -190, -180, -190, 0, -190, -190, 0, -1) == 0
+    assert ring.next_bout() == CHALLENGING
+    assert ring.play(CHALLENGING, *[0] * 5) == 8
+
+
+def test_a_match_ends_with_the_first_bout_that_is_lost():
+    ring = Ring(-20, -70, -30)
+    assert ring.play(CHALLENGING, -190, -180, -190, 0, -190, -190, 0, -1, 0, -50) == 0
+    assert ring.next_bout() != CHALLENGING
+
+
+def test_advice_plays_before_it_can_be_replaced_even_while_every_score_is_the_same():
+    ring = Ring()
+    ring.play(EXPLORING, 500, 500, 500)
+    assert ring.next_bout() == DEFENDING
+
+
+def test_a_challenger_that_beats_advice_on_probation_must_also_beat_the_policy_before_it():
+    ring = Ring(-120)
+    ring.table[["probation", "floor_held", "floor"]] = True, 3, -100
+    assert ring.play(CHALLENGING, -110, verdict=BETTER) == 0
+    assert ring.play(CHALLENGING, -90, verdict=BETTER) == 2
+    assert ring.table[0]["floor"] == -100
+
+
+def test_a_rehearsal_overrules_the_luck_of_real_bouts():
+    assert Ring(-120, -118, -121).play(CHALLENGING, -110, verdict=BETTER) == 1
+    assert Ring(-120, -118, -121).play(CHALLENGING, *[-90] * 6, verdict=NO_BETTER) == 0
+
+
+def test_weak_advice_gives_way_at_once_to_a_far_better_score():
+    assert Ring(-190, -185, -180, -185, -185).play(CHALLENGING, 0) == 1
+    assert Ring(-120, -118, -121, -120, -120).play(CHALLENGING, 0) == 0
+
+
+@pytest.mark.parametrize(("timed_out", "again"), [(True, False), (False, True)])
+def test_advice_that_runs_out_of_time_at_the_worst_score_does_not_play_again_at_once(timed_out, again):
+    ring = Ring()
+    ring.play(DEFENDING, -500, timed_out=timed_out)
+    assert (ring.next_bout() == DEFENDING) == again
+
+
+def test_wild_cards_return_when_one_lucky_bout_is_followed_by_a_run_of_equal_ones():
+    ring = Ring(-200, -200, -200)
+    ring.play(CHALLENGING, -190)
+    ring.play(EXPLORING, -200, -200, -200)
+    assert ring.next_bout() == WILD

@@ -71,3 +71,14 @@ def test_one_calm_step_in_each_episode_earns_the_model_nothing(calm):
             return super().step(action)
 
     assert credit_of(Agent(Leaky).learn(5_000)) < 0.3
+
+
+def test_imagined_steps_find_a_prize_that_comes_with_the_end():
+    class Brim(Tank):
+        def step(self, action):
+            level, _, _, cut, info = super().step(action)
+            return level, float(self.level > 9), self.level > 9, cut, info
+
+    agent = Agent(Brim, discount=0.5).learn(4_000)
+    q = agent.learner.in_reward_units(agent.network.evaluate(np.array([[8.75]]), copy=AVERAGE).q[0])
+    assert q == pytest.approx([0.25, 0.5, 1], abs=0.2)

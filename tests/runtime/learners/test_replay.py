@@ -184,7 +184,7 @@ def test_advice_keeps_a_lead_in_play_unless_its_action_proves_worse(advice, lead
     names = ["First", "Second", "Third"]
     agent = advised(lambda: Tie(mask=(1, 1, 1)), f"ACTION {', '.join(names)}\nIF TRUE THEN {advice} END")
     net, leads = agent.learn(3_000).network.net, agent.learner.state.leads
-    bind(field, net, STEADY, leads)(net, STEADY, leads)
+    bind(field, net, STEADY, leads, 1.0)(net, STEADY, leads, 1.0)
     assert (net.links[CHALLENGER] - net.links[STEADY]).sum() == pytest.approx(
         lead / (1 + 3_000 / FADING) ** 0.5, rel=0.01
     )
@@ -202,7 +202,7 @@ def test_later_advice_does_not_revive_a_lead_that_has_worn_away():
     agent = advised(CAR, SWING, advice_decay=0.01).learn(1_000)
     agent.advise(ratlec.compile_text("USE mountain_car\nIF Position > 0.4 THEN PushRight END"))
     net, leads = agent.network.net, agent.learner.state.leads
-    bind(field, net, STEADY, leads)(net, STEADY, leads)
+    bind(field, net, STEADY, leads, 1.0)(net, STEADY, leads, 1.0)
     assert sorted((net.links[CHALLENGER] - net.links[STEADY])[leads > 0]) == pytest.approx(
         [0, 0, 0.14], abs=1e-4
     )
@@ -216,3 +216,26 @@ def test_unbeaten_advice_keeps_its_guard_when_more_arrives(rule):
     agent.advise(ratlec.compile_text(f"USE mountain_car\n{rule}"))
     now = agent.learn(episodes=3).learner.state.standings[0]
     assert (now.probation, now.advised) == (False, True)
+
+
+def test_a_condition_is_refined_toward_what_its_rule_advises_even_if_its_link_turns_negative():
+    text = "INPUT X IN [0, 1]\nACTION Shut, Open\nIF X > 0.3 THEN Open END"
+    agent = advised(lambda: Gate(0, 1), text)
+    network = agent.network
+    network.net.links[: network.blueprint.copies, agent.learner.state.leads > 0] = -10
+    agent.learn(5_000)
+    (cell,) = (network.layout.cells[f"unit:{x.id}"] for x in agent.advice.units if x.kind == "fuzzy")
+    holds = network.evaluate(np.array([[0.1], [0.45], [0.75]]), copy=AVERAGE).cells.values[:, cell, 0] > 0.5
+    assert holds.tolist() == [False, False, True]
+
+
+def test_the_opposite_of_hopeless_advice_is_tried_early():
+    memory = advised(CAR, BACKWARD, epsilon=0).learn(300).learner.state.memory
+    obeyed = memory.facts["action"] == np.where(memory.slots[:, 1] > 0, 0, 2)
+    assert obeyed[:200].mean() > 0.95
+    assert obeyed[201:300].mean() < 0.1
+
+
+@pytest.mark.parametrize(("updates", "least", "most"), [(None, 3_000, 8_000), (1, 1_400, 1_500)])
+def test_early_updates_are_more_only_if_their_number_is_unset(updates, least, most):
+    assert least < Agent("CartPole-v1", updates=updates).learn(1_500).learner.state.tally[0].updates < most
