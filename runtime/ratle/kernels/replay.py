@@ -1,29 +1,18 @@
-"""The `replay` learner's step: act, remember, and learn from a batch of old steps."""
+"""The `replay` learner's step: play a bout, remember, and have the updates made."""
 
 import math
-from typing import NamedTuple
 
 from ratle.kernels.acting import FINE, View, bonus, choose, commit, perceive
-from ratle.kernels.adam import AVERAGE, CHALLENGER, FALLBACK, GRADIENT, ONLINE, STEADY, Strides, descend
-from ratle.kernels.chance import uniform
-from ratle.kernels.effects import (
-    Effects,
-    contrast,
-    credit,
-    exact,
-    imagine,
-    note_change,
-    parting_gift,
-    study,
-)
+from ratle.kernels.adam import AVERAGE, CHALLENGER, FALLBACK, ONLINE, STEADY
+from ratle.kernels.effects import note_change
 from ratle.kernels.exploring import jolt, whim
-from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
-from ratle.kernels.loyalty import doubt, field, poll
-from ratle.kernels.memory import CUT, TERMINAL, Memory, best, fetch, oldest, recall, remember, sweep
-from ratle.kernels.network import POLICY, Batch, Net, action_cell, backpropagate, blend, evaluate, has_advice
+from ratle.kernels.jit import Record, inline, kernel
+from ratle.kernels.loyalty import field
+from ratle.kernels.memory import CUT, TERMINAL, remember
+from ratle.kernels.network import POLICY, Net
 from ratle.kernels.rehearsal import Stage, call, rehearse, review
-from ratle.kernels.scales import clipped, note_observation, note_reward, rescale
-from ratle.kernels.simd import WIDTH
+from ratle.kernels.replay_state import Replay
+from ratle.kernels.scales import note_observation, note_reward
 from ratle.kernels.trials import (
     CHALLENGING,
     DEFENDING,
@@ -35,71 +24,15 @@ from ratle.kernels.trials import (
     hopeless,
     line_up,
     settle,
-    stalled,
 )
 from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, TRUNCATED, Scene, step
+from ratle.kernels.updating import YOUTH, learn
 from ratle.kernels.walls import note_ending, note_passage
 
-#: The steps before the first update, and the time scale on which ε and the rates fall.
-WARM_UP, YOUTH = 64, 10_000
-NEAREST_HORIZON = 10.0
-#: The model learns at every update until this one, and then at an eighth of them.
-EAGER = 2_000
-#: The steps over which the extra updates that an exact model allows die away.
-HEAD_START = 1_500
+__all__ = ["Replay"]  # importing it from here registers its step
+
 #: Ever more seldom, hopeless advice loses so many times its leads, which is enough to turn it round.
 DEFIANCE = 30.0
-#: The share of the rate that is left where errors are only noise.
-CAUTION = 0.25
-#: Conditions learn at their full rate from this update on.
-RIPE = 3_000
-#: The steady weights are an average over this share of the updates since advice last arrived.
-STEADINESS = 0.1
-#: The updates over which imagined steps come to count for less.
-FADING = 50_000
-#: Errors are clipped at first, against wild early targets. Clipping undervalues rare large rewards,
-#: so the limit grows by as much again every TRUSTING updates.
-FIRST_CLIP, TRUSTING = 0.2, 30_000
-#: Where steps can't be foretold, large rewards come by luck, and the limit is this share of the largest.
-LUCK = 0.2
-
-
-class Replay(NamedTuple):
-    memory: Memory
-    batch: Batch
-    strides: Strides
-    leads: Doubles  # [link]: what loyalty adds to it in play
-    effects: Effects
-    stage: Stage
-    rows: Integers  # [sample]: the rows of the batch
-    seen: Doubles  # what `scales` knows of each slot
-    whims: Integers  # [player, (a random action, steps left to repeat it)]
-    knobs: Record  # the settings
-    tally: Record
-    standings: Record
-    greedy: Record
-    updates: float  # for each step
-    extra_updates: float  # at first, while the model is exact
-    discount: float
-    foresight: float  # the horizon, in steps, is at most this times √(steps seen) / inputs
-
-
-def tally() -> Record:
-    return record(
-        updates=0,
-        advised_at=0,  # the updates when advice last arrived
-        owed=0.0,  # the part of an update that is due
-        cursor=0,  # the row that the sweep has come down to
-        rewards=0,
-        reward_total=0.0,
-        reward_most=0.0,
-        unit=1.0,
-        discount=0.0,
-        signal=0.0,  # from 0 to 1: how far errors are more than noise
-        lookahead=0.0,
-        surprise=0.0,
-        echo=0.0,
-    )
 
 
 @kernel
@@ -138,7 +71,7 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
             _end_bout(learner, net, event)
             if event == CONTINUED:
                 _start_bout(learner, net, scene)
-        _learn(learner, net, scene, event)
+        learn(learner, net, scene, event)
     return FINE
 
 
@@ -197,105 +130,3 @@ def _close_episode(learner: Replay) -> None:
         if memory.marks[0].written:
             fact = memory.facts[(memory.marks[0].written - 1 - player) % len(memory.facts)]
             fact.action = CUT if fact.action >= 0 else fact.action
-
-
-@inline
-def _set_horizon(learner: Replay) -> None:
-    """Choose the discount and λ that the experience so far can support.
-
-    A far horizon with many inputs and few steps fits only noise. And looking ahead pays while one
-    step's error echoes in the next, which shows a bias that real rewards can cure, or where the
-    next step can be foretold; otherwise it only adds the rewards' noise.
-    """
-    now, knob = learner.tally[0], learner.knobs[0]
-    horizon = learner.foresight * math.sqrt(learner.memory.marks[0].written) / learner.seen.shape[1]
-    now.discount = min(learner.discount, 1 - 1 / max(horizon, NEAREST_HORIZON))
-    echoing = min(max((now.echo / (now.surprise + 1e-30) + 0.1) / 0.3, 0.0), 1.0)
-    echoing *= (2 + math.exp(-now.updates / YOUTH)) / 3
-    now.signal = max(echoing, credit(learner.effects))
-    now.lookahead = now.signal * knob.lookahead
-
-
-@inline
-def _learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
-    memory, now = learner.memory, learner.tally[0]
-    marks = memory.marks[0]
-    if event > CONTINUED or marks.written - marks.swept > len(learner.rows) // 2:
-        _set_horizon(learner)
-        rescale(net, learner.seen, marks.written, learner.tally)
-        sweep(memory, net, AVERAGE, learner.batch, marks.written, len(learner.rows), learner.tally)
-        marks.swept = marks.written - marks.players
-    if scene.clock[0].steps < WARM_UP or marks.swept <= oldest(memory):
-        return
-    head_start = exact(learner.effects) * math.exp(-scene.clock[0].steps / HEAD_START)
-    now.owed += learner.updates + learner.extra_updates * head_start
-    while now.owed >= 1:
-        now.owed -= 1
-        now.updates += 1
-        end = now.cursor if now.cursor > oldest(memory) else marks.written
-        now.cursor = sweep(memory, net, AVERAGE, learner.batch, end, len(learner.rows) // 2, learner.tally)
-        # By chance, since a fixed beat would judge the model at the same steps of every episode.
-        if len(learner.effects.worth) and uniform(scene.sight.random) < (1 if now.updates < EAGER else 1 / 8):
-            study(learner.effects, memory, net, learner.rows, now.unit, scene.sight.random)
-        _update(learner, net, scene)
-        if now.updates % 8 == 0:
-            blend(net, AVERAGE, STEADY, min(1.0, 8 / (STEADINESS * (now.updates - now.advised_at))))
-
-
-@inline
-def _coach(net: Net, batch: Batch, sample: int, legal: Flags, weight: float, limit: float) -> None:
-    """Urge each condition to hold where the actions that it favours are now thought best, and only there.
-
-    The TD error alone would leave thresholds where they are, since the layers soon make up for them.
-    """
-    q, first, second = batch.q[sample], -math.inf, -math.inf
-    for action in range(len(q)):
-        if legal[action]:
-            first, second = max(first, q[action]), max(second, min(first, q[action]))
-    for action in range(len(q)):
-        lead = clipped(q[action] - (second if q[action] == first else first), limit)
-        urge = -weight * net.gain * lead if legal[action] and second > -math.inf else 0.0
-        batch.cells.sums[sample // WIDTH, action_cell(net, batch) + action, sample % WIDTH] = urge
-
-
-@inline
-def _update(learner: Replay, net: Net, scene: Scene) -> None:
-    """One step of gradient descent on the Huber loss between Q values and their stored targets."""
-    memory, batch, knob, count = learner.memory, learner.batch, learner.knobs[0], len(learner.rows)
-    effects, updates, rows = learner.effects, learner.tally[0].updates, learner.rows
-    largest = learner.tally[0].reward_most * learner.tally[0].unit
-    limit = max(FIRST_CLIP * (1 + updates / TRUSTING), LUCK * largest * (1 - credit(effects)))
-    imagined = knob.imagining * credit(effects) / math.sqrt(1 + updates / FADING)
-    for sample in range(count):
-        rows[sample] = recall(memory, scene.sight.random)
-    cases = len(effects.worth) if imagined else 0
-    if cases:
-        imagine(effects, memory, net, batch, rows, learner.tally)
-    for sample in range(count):
-        fetch(memory, rows[sample], batch, sample)
-    evaluate(net, ONLINE, batch, count)
-    for sample in range(count):
-        fact, q, legal = memory.facts[rows[sample]], batch.q[sample], memory.legal[rows[sample]]
-        if has_advice(net):
-            _coach(net, batch, sample, legal, 1 / count, limit)
-            if sample < WIDTH:
-                poll(net, batch, sample, legal)
-        if sample < cases:
-            contrast(effects.worth[sample], q, memory, rows[sample], limit)
-        error = clipped(q[fact.action] - fact.target, limit) if fact.action >= 0 else 0.0
-        level = 0.0
-        if fact.action == TERMINAL and cases:
-            gift = parting_gift(memory, rows[sample]) * learner.tally[0].unit
-            level = credit(effects) * clipped(best(q, legal) - gift, limit) / len(q)
-        for action in range(len(q)):
-            q[action] = (error if action == fact.action else level) / count
-            if sample < cases:
-                q[action] += imagined / cases * effects.worth[sample, action]
-    doubt(net, batch, learner.leads, knob.advice_decay)
-    backpropagate(net, ONLINE, GRADIENT, batch, count)
-    calm = max(0.1, 1 / math.sqrt(1 + updates / YOUTH))
-    share = max(knob.averaging * calm, 1 / updates)
-    # At first, and while no score differs from another, Q is only noise, and conditions would drift off.
-    conditions = 0.0 if stalled(learner.standings) else min(1.0, (updates / RIPE) ** 2)
-    rate = knob.rate * calm * (CAUTION + (1 - CAUTION) * learner.tally[0].signal ** 2)
-    descend(net, learner.strides, rate, share, updates, conditions)

@@ -14,7 +14,8 @@ from ratle.kernels.jit import Doubles, bind
 from ratle.kernels.memory import Memory, new_memory, reread
 from ratle.kernels.network import POLICY
 from ratle.kernels.rehearsal import new_stage
-from ratle.kernels.replay import Replay, tally
+from ratle.kernels.replay import Replay
+from ratle.kernels.replay_state import tally
 from ratle.kernels.simd import WIDTH
 from ratle.kernels.trials import DEFENDING, standings
 from ratle.learners.base import Learner, Settings
