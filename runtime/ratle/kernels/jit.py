@@ -62,7 +62,8 @@ _COMPILERS: list[Any] = []  # numba frees machine code with the dispatcher that 
 
 def kernel(function: F) -> F:
     """Compile a function that other kernels call. Python must call it through `bind`."""
-    return cast(F, numba.njit(**_INNER)(function))
+    # Unless it is said, numba inherits `forceinline` from the caller, and copies the kernel into each.
+    return cast(F, numba.njit(forceinline=False, **_INNER)(function))
 
 
 def inline(function: F) -> F:

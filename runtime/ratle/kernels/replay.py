@@ -40,6 +40,7 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
     view, standing = scene.sight, learner.standings[0]
     if event == STARTED:
         _close_episode(learner)
+    if event == STARTED or standing.length >= LONGEST_BOUT:
         _start_bout(learner, net, scene)
     epsilon = learner.knobs[0].epsilon * (0.5 + math.exp(-scene.clock[0].steps / YOUTH))
     if standing.bout == EXPLORING:
@@ -69,8 +70,6 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
             if event == TRUNCATED:
                 learner.stage.tally[0].cut_at = min(scene.clock[0].length, LONGEST_BOUT)
             _end_bout(learner, net, event)
-            if event == CONTINUED:
-                _start_bout(learner, net, scene)
         learn(learner, net, scene, event)
     return FINE
 
