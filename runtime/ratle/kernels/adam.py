@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ratle.kernels.jit import Doubles, indices, inline, kernel
+from ratle.kernels.jit import Doubles, apart, indices, inline
 from ratle.kernels.network import Net
 from ratle.kernels.simd import Pack, load, root, store, zero
 from ratle.kernels.units import SUM
@@ -33,7 +33,7 @@ def _moments(gradient: Pack, mean: Pack, square: Pack) -> tuple[Pack, Pack]:
     ) * gradient * gradient + 1e-30
 
 
-@kernel
+@apart
 def descend(net: Net, strides: Strides, rate: float, share: float, updates: int, conditions: float) -> None:
     """Apply and clear the gradient, for the `updates`th time, and move the average by `share`.
 

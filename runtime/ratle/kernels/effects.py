@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ratle.kernels.acting import finite
 from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, Strides, descend
 from ratle.kernels.chance import Stream
-from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
+from ratle.kernels.jit import Doubles, Flags, Integers, Record, apart, inline, record
 from ratle.kernels.memory import TERMINAL, Memory, fetch, recall
 from ratle.kernels.network import Batch, Net, action_cell, backpropagate, evaluate
 from ratle.kernels.scales import RARITY, USUAL_REWARD, clipped
@@ -116,7 +116,7 @@ def _ask(effects: Effects, memory: Memory, row: int, action: int, sample: int) -
     effects.batch.slots[sample, slots] = action
 
 
-@kernel
+@apart
 def study(effects: Effects, memory: Memory, net: Net, rows: Integers, unit: float, random: Stream) -> None:
     """Update the model once, on the newest step and some old ones. `rows` is working space."""
     model, batch, now = effects.net, effects.batch, effects.tally[0]
@@ -152,7 +152,7 @@ def study(effects: Effects, memory: Memory, net: Net, rows: Integers, unit: floa
     descend(model, effects.strides, RATE * calm, max(AVERAGING, 1 / now.updates), now.updates, 0.0)
 
 
-@kernel
+@apart
 def imagine(effects: Effects, memory: Memory, net: Net, batch: Batch, rows: Integers, tally: Record) -> None:
     """Fill `worth` for the first of these rows. `tally` has the `discount` and the `unit` of reward."""
     (cases, actions), slots, said = effects.worth.shape, memory.slots.shape[1], effects.batch.q

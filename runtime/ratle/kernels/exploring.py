@@ -4,7 +4,7 @@ from ratle.kernels.acting import View, draw
 from ratle.kernels.adam import CHALLENGER
 from ratle.kernels.chance import Stream, uniform
 from ratle.kernels.dense import PANEL, SOURCES
-from ratle.kernels.jit import Integers, inline, kernel
+from ratle.kernels.jit import Integers, apart, inline
 from ratle.kernels.network import Net
 
 #: The most steps that one random action is repeated for.
@@ -31,7 +31,7 @@ def whim(view: View, player: int, current: Integers, epsilon: float) -> int:
     return int(current[0])
 
 
-@kernel
+@apart
 def jolt(net: Net, layers: Integers, random: Stream) -> None:
     """Make the challenger a wild card, by shaking its weights and its links to the actions.
 

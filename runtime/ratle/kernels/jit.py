@@ -62,7 +62,14 @@ _COMPILERS: list[Any] = []  # numba frees machine code with the dispatcher that 
 
 def kernel(function: F) -> F:
     """Compile a function that other kernels call. Python must call it through `bind`."""
-    # Unless it is said, numba inherits `forceinline` from the caller, and copies the kernel into each.
+    return cast(F, numba.njit(**_INNER)(function))
+
+
+def apart(function: F) -> F:
+    """A kernel that stays a call, as do those under it. numba copies any other into an `inline` caller.
+
+    That is a little faster, but with large kernels it doubles the time to compile.
+    """
     return cast(F, numba.njit(forceinline=False, **_INNER)(function))
 
 

@@ -6,7 +6,7 @@ That lead is no part of any target, and a link loses it while Q finds its action
 """
 
 from ratle.kernels.adam import CHALLENGER, DOUBT, WORN
-from ratle.kernels.jit import Doubles, Flags, inline, kernel
+from ratle.kernels.jit import Doubles, Flags, apart, inline
 from ratle.kernels.network import Batch, Net, action_cell, blend
 from ratle.kernels.simd import at_least, at_most, load, total
 
@@ -18,7 +18,7 @@ WAVERING, LOST = 0.4, 0.6
 FADING = 50_000
 
 
-@kernel
+@apart
 def field(net: Net, copy: int, leads: Doubles, share: float) -> None:
     """Make the challenger one copy of the weights, with this share of what is left of each link's lead."""
     blend(net, copy, CHALLENGER, 1.0)
@@ -38,7 +38,7 @@ def poll(net: Net, batch: Batch, sample: int, legal: Flags) -> None:
         batch.cells.errors[0, action_cell(net, batch) + action, sample] = 0.5 if lag == 0 else lag > 0
 
 
-@kernel
+@apart
 def doubt(net: Net, batch: Batch, leads: Doubles, decay: float) -> None:
     """Move each link's doubt by the poll of the samples in which it fired, and wear its lead away."""
     wiring, first = net.wiring, action_cell(net, batch)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ratle.kernels.acting import View, bonus, commit, perceive
 from ratle.kernels.chance import Stream, uniform
-from ratle.kernels.jit import Flags, Record, Singles, inline, kernel, record
+from ratle.kernels.jit import Flags, Record, Singles, apart, inline, kernel, record
 from ratle.kernels.network import Batch, Net, evaluate
 
 #: In place of an action, on an episode's last row.
@@ -65,7 +65,7 @@ def oldest(memory: Memory) -> int:
     return int(max(0, memory.marks[0].written - len(memory.facts)))
 
 
-@kernel
+@apart
 def remember(memory: Memory, view: View, player: int, action: int, reward: float, explored: bool) -> None:
     """Add a row for a view that has been perceived, and not yet committed."""
     row = memory.marks[0].written % len(memory.facts)
@@ -124,7 +124,7 @@ def fetch(memory: Memory, row: int, batch: Batch, sample: int) -> None:
         batch.state[sample, at] = memory.state[row, at]
 
 
-@kernel
+@apart
 def sweep(memory: Memory, net: Net, copy: int, batch: Batch, end: int, count: int, tally: Record) -> int:
     """Renew the targets of up to `count` rows before `end`. Returns the first row's number.
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ratle.kernels import dense, units
 from ratle.kernels.dense import UNIT, UNITS, Layers
-from ratle.kernels.jit import Doubles, Integers, Singles, indices, inline, kernel
+from ratle.kernels.jit import Doubles, Integers, Singles, apart, indices, inline, kernel
 from ratle.kernels.matching import Matches, match
 from ratle.kernels.simd import load, store
 from ratle.kernels.units import Cells, Wiring
@@ -120,7 +120,7 @@ def backpropagate(net: Net, copy: int, into: int, batch: Batch, count: int) -> N
     dense.backward(batch.layers, net.dense[copy], net.dense[into], count)
 
 
-@kernel
+@apart
 def blend(net: Net, source: int, target: int, share: float) -> None:
     """Move one copy of the weights a share of the way to another, and give it that one's features."""
     for link in range(net.links.shape[1]):

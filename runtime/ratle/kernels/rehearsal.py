@@ -14,7 +14,7 @@ import numpy as np
 from ratle.kernels.acting import finite
 from ratle.kernels.adam import AVERAGE, CHALLENGER
 from ratle.kernels.effects import USUAL, Effects, exact, favourite
-from ratle.kernels.jit import Doubles, Flags, Record, Singles, inline, kernel, record
+from ratle.kernels.jit import Doubles, Flags, Record, Singles, apart, inline, record
 from ratle.kernels.network import POLICY, Batch, Net, evaluate
 from ratle.kernels.scales import USUAL_REWARD
 from ratle.kernels.simd import WIDTH
@@ -82,7 +82,7 @@ def call(stage: Stage, effects: Effects, standings: Record, slots: Doubles) -> b
     return bool(now.fresh)
 
 
-@kernel
+@apart
 def rehearse(stage: Stage, effects: Effects, net: Net, batch: Batch, standings: Record, unit: float) -> bool:
     """Let the challenger and the policy play in the model. Returns whether the challenger did better."""
     now, real, count = stage.tally[0], standings[0], min(stage.tally[0].bouts, WIDTH)
@@ -135,7 +135,7 @@ def review(stage: Stage, standings: Record) -> int:
     return BETTER
 
 
-@kernel
+@apart
 def _moments(scores: Doubles) -> tuple[float, float]:
     """Their mean and standard deviation."""
     mean = square = 0.0
@@ -146,7 +146,7 @@ def _moments(scores: Doubles) -> tuple[float, float]:
     return mean, math.sqrt(square)
 
 
-@kernel
+@apart
 def _play(
     stage: Stage,
     effects: Effects,

@@ -6,7 +6,7 @@ from ratle.kernels.acting import FINE, View, bonus, choose, commit, perceive
 from ratle.kernels.adam import AVERAGE, CHALLENGER, FALLBACK, ONLINE, STEADY
 from ratle.kernels.effects import note_change
 from ratle.kernels.exploring import jolt, whim
-from ratle.kernels.jit import Record, inline, kernel
+from ratle.kernels.jit import Record, apart, inline
 from ratle.kernels.loyalty import field
 from ratle.kernels.memory import CUT, TERMINAL, remember
 from ratle.kernels.network import POLICY, Net
@@ -35,7 +35,7 @@ __all__ = ["Replay"]  # importing it from here registers its step
 DEFIANCE = 30.0
 
 
-@kernel
+@apart
 def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) -> int:
     view, standing = scene.sight, learner.standings[0]
     if event == STARTED:
@@ -96,7 +96,7 @@ def _note_place(stage: Stage, view: View, player: int, reward: float, event: int
         stage.tally[0].closed |= not view.allowed[player, action]
 
 
-@kernel
+@apart
 def _start_bout(learner: Replay, net: Net, scene: Scene) -> None:
     stage, table, effects = learner.stage, learner.standings, learner.effects
     stage.tally[0].cut_at = min(stage.tally[0].cut_at, scene.clock[0].limit)

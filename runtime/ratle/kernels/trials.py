@@ -12,7 +12,7 @@ score and by their form, and it becomes the policy if that matches the policy's 
 import math
 
 from ratle.kernels.adam import CHALLENGER, FALLBACK
-from ratle.kernels.jit import Record, inline, kernel, record
+from ratle.kernels.jit import Record, apart, inline, record
 from ratle.kernels.network import POLICY, Net, blend
 
 #: The most steps in a bout.
@@ -92,7 +92,7 @@ def hopeless(table: Record) -> bool:
     return bool(now.advised and now.timed_out and now.held > 0 and now.record <= now.worst)
 
 
-@kernel
+@apart
 def line_up(table: Record, exploring: float, promising: bool) -> None:
     """Choose the kind of bout that is starting. A `promising` challenger plays at once."""
     now = table[0]
@@ -112,7 +112,7 @@ def line_up(table: Record, exploring: float, promising: bool) -> None:
         now.bout = CHALLENGING
 
 
-@kernel
+@apart
 def settle(table: Record, net: Net, timed_out: bool, verdict: int, rehearsed: float) -> None:
     """Record the bout that has ended, and change the policy if the evidence allows.
 
