@@ -73,12 +73,17 @@ def test_one_calm_step_in_each_episode_earns_the_model_nothing(calm):
     assert credit_of(Agent(Leaky).learn(5_000)) < 0.3
 
 
-def test_imagined_steps_find_a_prize_that_comes_with_the_end():
+def test_an_observation_that_ends_the_task_is_worth_what_the_ending_pays():
     class Brim(Tank):
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.level = 6 + 0.3 * self.level
+            return [self.level], {}
+
         def step(self, action):
             level, _, _, cut, info = super().step(action)
-            return level, float(self.level > 9), self.level > 9, cut, info
+            return level, -float(self.level > 9), self.level > 9, cut, info
 
-    agent = Agent(Brim, discount=0.5).learn(4_000)
-    q = agent.learner.in_reward_units(agent.network.evaluate(np.array([[8.75]]), copy=AVERAGE).q[0])
-    assert q == pytest.approx([0.25, 0.5, 1], abs=0.2)
+    agent = Agent(Brim, discount=0.5, epsilon=0.5).learn(4_000)
+    q = agent.learner.in_reward_units(agent.network.evaluate(np.array([[8.5], [9.3]]), copy=AVERAGE).q)
+    assert q.max(1) == pytest.approx([0, -1], abs=0.3)
