@@ -26,6 +26,12 @@ class Strides(NamedTuple):
 
 
 @inline
+def cooling(updates: int, youth: int) -> float:
+    """The share of a first rate that is left: it falls on the time scale `youth`, to a tenth."""
+    return max(0.1, 1 / math.sqrt(1 + updates / youth))
+
+
+@inline
 def _moments(gradient: Pack, mean: Pack, square: Pack) -> tuple[Pack, Pack]:
     # The constants keep the moments of a weight that gets no gradient from becoming denormal.
     return _FIRST * mean + (1 - _FIRST) * gradient + 1e-30, _SECOND * square + (

@@ -7,11 +7,10 @@ sees between two actions: whatever it gets wrong about both cancels out. Imagine
 the differences among Q values. Their level comes from real returns.
 """
 
-import math
 from typing import NamedTuple
 
 from ratle.kernels.acting import finite
-from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, Strides, descend
+from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, Strides, cooling, descend
 from ratle.kernels.chance import Stream
 from ratle.kernels.jit import Doubles, Flags, Integers, Record, apart, inline, record
 from ratle.kernels.memory import TERMINAL, Memory, fetch, recall
@@ -148,7 +147,7 @@ def study(effects: Effects, memory: Memory, net: Net, rows: Integers, unit: floa
             now.paid += JUDGING * (min(abs(reward), CLIP) - now.paid)
     backpropagate(model, ONLINE, GRADIENT, batch, count)
     now.updates += 1
-    calm = max(0.1, 1 / math.sqrt(1 + now.updates / YOUTH))
+    calm = cooling(now.updates, YOUTH)
     descend(model, effects.strides, RATE * calm, max(AVERAGING, 1 / now.updates), now.updates, 0.0)
 
 

@@ -60,7 +60,7 @@ def new_stage(slots: int, actions: int, players: int) -> Stage:
             rival_spread=0.0,
             gain=0.0,  # the challenger's lead
             margin=0.0,  # the lead that is too small to tell
-            best=0.0,  # its highest score
+            best=0.0,  # the challenger's highest score
         ),
     )
 

@@ -2,7 +2,7 @@
 
 import math
 
-from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, STEADY, descend
+from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, STEADY, cooling, descend
 from ratle.kernels.chance import uniform
 from ratle.kernels.effects import contrast, credit, exact, imagine, parting_gift, study
 from ratle.kernels.jit import Flags, inline
@@ -134,7 +134,7 @@ def _update(learner: Replay, net: Net, scene: Scene) -> None:
                 q[action] += imagined / cases * effects.worth[sample, action]
     doubt(net, batch, learner.leads, knob.advice_decay)
     backpropagate(net, ONLINE, GRADIENT, batch, count)
-    calm = max(0.1, 1 / math.sqrt(1 + updates / YOUTH))
+    calm = cooling(updates, YOUTH)
     share = max(knob.averaging * calm, 1 / updates)
     # At first, and while no score differs from another, Q is only noise, and conditions would drift off.
     conditions = 0.0 if stalled(learner.standings) else min(1.0, (updates / RIPE) ** 2)
