@@ -79,7 +79,7 @@ def share_held_by_advice(seed):
 
 
 def test_worse_challengers_seldom_hold_the_place_of_advice_in_a_game_of_luck():
-    assert np.mean([share_held_by_advice(seed) for seed in range(40)]) > 0.85
+    assert np.mean([share_held_by_advice(seed) for seed in range(200)]) > 0.9
 
 
 def test_wild_cards_play_only_while_every_score_is_the_same():
