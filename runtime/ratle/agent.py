@@ -117,7 +117,8 @@ class Agent:
         check_fit(delta, self.task)
         if (delta.learner or delta.settings) and not (self.steps or self.advice.rules or self.advice.actions):
             self._follow(delta)
-        linked = link(self.advice, delta, self.network.blueprint.extra_links)
+        blueprint = self.network.blueprint
+        linked = link(self.advice, delta, blueprint.extra_links, inner=blueprint.inner_links)
         self.adopt(linked)
         if linked.added or linked.removed:
             self.history.arrivals.append(

@@ -39,6 +39,7 @@ class Blueprint:
     spares: int = 0  # further arrays of the same shape, which start at zero: gradients, moments
     gain: float = 1.0  # the factor from the IR's links to Q values
     extra_links: int = 0  # the most near-zero links into, and out of, a unit
+    inner_links: bool = False  # those to actions start at every unit, and not only at conclusions
     crisp: bool = False  # units never change, and a link to a total counts in full if it fires, else not
 
 

@@ -19,6 +19,7 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
     """Raise CheckpointError unless these, the agent's own arrays, are safe to hand to its kernel."""
     last_action, players = max(len(agent.choices) - 1, 0), agent.task.players
     written = int(arrays["learner/marks.written"][0]) if "learner/marks.written" in arrays else 0
+    rewards = int(arrays["learner/tally.rewards"][0]) if "learner/tally.rewards" in arrays else 0
     rules = len(arrays.get("learner/updates", ()))
     ranges = {
         "scene/actions": (0, last_action),
@@ -35,6 +36,7 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
         "learner/tally.start": (0, written),
         "learner/tally.stretches": (0, _COUNTLESS),
         "learner/tally.owed": (0, 1),
+        "learner/tally.advised_step": (0, rewards),
         "learner/stage.bouts": (0, _COUNTLESS),
         "learner/stage.cut_at": (0, LONGEST_BOUT),
         "learner/saved": (0, written),

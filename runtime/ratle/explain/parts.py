@@ -28,11 +28,15 @@ class Parts:
         return written and abs(link.weight) == abs(PREFERENCE * self.rule.strength)
 
 
-def rule_parts(advice: Delta) -> list[Parts]:
-    parts = {rule.id: Parts(rule) for rule in advice.rules}
+def _term_units(advice: Delta) -> set[str]:
+    """The units that define terms."""
     joins = {f"unit:{unit.id}" for unit in advice.units if unit.id.startswith(f"{JOIN}_")}
     terms = {f"unit:{term.unit}" for term in advice.terms}
-    terms = terms.union(link.source for link in advice.links if link.target in joins) - joins
+    return terms.union(link.source for link in advice.links if link.target in joins) - joins
+
+
+def rule_parts(advice: Delta) -> list[Parts]:
+    parts, terms = {rule.id: Parts(rule) for rule in advice.rules}, _term_units(advice)
     for link in advice.links:
         kind = link.target.partition(":")[0]
         if not link.added and (kind != "unit" or link.target in terms):
@@ -44,14 +48,16 @@ def rule_parts(advice: Delta) -> list[Parts]:
 def owners(advice: Delta) -> list[tuple[Link, tuple[str, ...]]]:
     """Every link to an action, with the rules that it speaks for.
 
-    A link that the linker added speaks for the rules that advise through its source, or else define it.
+    A link that the linker added speaks for the rules that advise through its source, or else define it
+    as a term. One from any other unit speaks for none: it is learning's own, like the layers.
     """
     links = [link for link in advice.links if link.target.startswith("action:")]
     speakers: dict[str, dict[str, None]] = defaultdict(dict)
     for link in links:
         if not link.added:
             speakers[link.source].update(dict.fromkeys(link.rules))
-    makers = {f"unit:{unit.id}": unit.rules for unit in advice.units}
+    terms = _term_units(advice)
+    makers = {f"unit:{unit.id}": unit.rules for unit in advice.units if f"unit:{unit.id}" in terms}
     return [
         (link, tuple(speakers[link.source]) or makers.get(link.source, ()) if link.added else link.rules)
         for link in links

@@ -9,7 +9,7 @@ from ratle.kernels.simd import Pack, load, root, store, zero
 from ratle.kernels.units import SUM
 
 #: The `replay` learner's copies of the weights after the policy, and then its spare arrays.
-ONLINE, AVERAGE, STEADY, CHALLENGER, FALLBACK, GRADIENT, MEAN, SQUARE, DOUBT, WORN = indices(1, 10)
+ONLINE, AVERAGE, STEADY, CHALLENGER, FALLBACK, REVISION, GRADIENT, MEAN, SQUARE, DOUBT, WORN = indices(1, 11)
 COPIES, SPARES = GRADIENT, WORN + 1 - GRADIENT
 _FIRST, _SECOND, _FLOOR = 0.9, 0.99, 1e-8
 

@@ -19,14 +19,14 @@ from ratle.kernels.scales import RARITY, USUAL_REWARD, clipped
 from ratle.kernels.simd import WIDTH
 
 #: Adam's first rate, the updates over which it falls, and how fast the averaged weights follow.
-RATE, YOUTH, AVERAGING = 3e-3, 2_000, 0.02
+RATE, YOUTH, AVERAGING = 2e-3, 2_000, 0.02
 #: The clip on errors, in usual changes.
 CLIP = 2.0
 #: The errors that earn full credit and none, as shares of the error of saying that nothing changes.
 #: Where each observation is drawn afresh, the best model's is about 0.7.
 SOUND, USELESS = 0.45, 0.65
-#: Below this error, the model counts as exact.
-EXACT = 0.2
+#: Below these errors, the model counts as exact, and as likely to become so.
+EXACT, HOPEFUL = 0.2, 0.5
 #: Rewards are allowed so much more, since their luck averages out and shifts no imagined state.
 NOISIER = 0.15
 #: The weight of one step in those errors, and the error in usual rewards that is too small to count.
@@ -79,6 +79,11 @@ def exact(effects: Effects) -> bool:
 
 
 @inline
+def hopeful(effects: Effects) -> bool:
+    return _error(effects, 0.0) < HOPEFUL
+
+
+@inline
 def _next(memory: Memory, row: int) -> int:
     return int((row + memory.marks[0].players) % len(memory.facts))
 
@@ -116,8 +121,10 @@ def _ask(effects: Effects, memory: Memory, row: int, action: int, sample: int) -
 
 
 @apart
-def study(effects: Effects, memory: Memory, net: Net, rows: Integers, unit: float, random: Stream) -> None:
-    """Update the model once, on the newest step and some old ones. `rows` is working space."""
+def study(
+    effects: Effects, memory: Memory, net: Net, rows: Integers, unit: float, random: Stream, judged: bool
+) -> None:
+    """Update the model once, on old steps and, to be `judged` by it, the newest. `rows` is working space."""
     model, batch, now = effects.net, effects.batch, effects.tally[0]
     slots, count = memory.slots.shape[1], len(rows)
     for slot in range(slots):
@@ -125,7 +132,7 @@ def study(effects: Effects, memory: Memory, net: Net, rows: Integers, unit: floa
             for copy in (ONLINE, AVERAGE):
                 model.standard[copy, part, slot] = net.standard[AVERAGE, part, slot]
     for sample in range(count):
-        rows[sample] = recall(memory, random) if sample else _newest(memory)
+        rows[sample] = recall(memory, random) if sample or not judged else _newest(memory)
         _ask(effects, memory, rows[sample], memory.facts[rows[sample]].action, sample)
     evaluate(model, ONLINE, batch, count)
     for sample in range(count):
@@ -140,7 +147,7 @@ def study(effects: Effects, memory: Memory, net: Net, rows: Integers, unit: floa
         reward = memory.facts[after].reward * unit / USUAL_REWARD * _goes_on(memory, row)
         error = clipped(errors[slots] - reward, CLIP) * _goes_on(memory, row)
         errors[slots] = error / count
-        if real and sample == 0:
+        if real and sample == 0 and judged:
             now.missed += JUDGING * (missed - now.missed)
             now.moved += JUDGING * (moved - now.moved)
             now.mispaid += JUDGING * (abs(error) - now.mispaid)

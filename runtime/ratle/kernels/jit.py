@@ -6,6 +6,7 @@ With NUMBA_DISABLE_JIT=1 the same functions run uncompiled.
 """
 
 import functools
+import gc
 import hashlib
 import logging
 import os
@@ -105,7 +106,14 @@ def _specialized(function: Any, signature: tuple[Any, ...]) -> Any:
     if not any(Path(compiler.stats.cache_path).glob("*.nbc")):
         logging.getLogger("ratle").info("Compiling for this machine. It happens only once.")
     _COMPILERS.append(compiler)
-    return compiler.compile(signature)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(
+        10_000, 10, 1_000
+    )  # most of numba's objects stay alive, and searching them takes seconds
+    try:
+        return compiler.compile(signature)
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _cached(function: Any, folder: Path) -> Any:
@@ -145,6 +153,10 @@ def generic(declaration: F) -> "functools._SingleDispatchCallable[Any]":
         return call
 
     return dispatch
+
+
+#: Truth values to pass to kernels, which numba would compile again for each plain one.
+YES, NO = cast(tuple[bool, bool], (np.True_, np.False_))
 
 
 def indices(first: int, count: int) -> list[int]:

@@ -20,10 +20,13 @@ FADING = 50_000
 
 @apart
 def field(net: Net, copy: int, leads: Doubles, share: float) -> None:
-    """Make the challenger one copy of the weights, with this share of what is left of each link's lead."""
+    """Make the challenger one copy of the weights, with this share of what is left of each link's lead.
+
+    A share below 0 goes against the advice, however much it is doubted.
+    """
     blend(net, copy, CHALLENGER, 1.0)
     for link in range(len(leads)):
-        faith = min(max((LOST - net.links[DOUBT, link]) / (LOST - WAVERING), 0.0), 1.0)
+        faith = min(max((LOST - net.links[DOUBT, link]) / (LOST - WAVERING), 0.0), 1.0) if share > 0 else 1.0
         net.links[CHALLENGER, link] += share * faith * (1 - net.links[WORN, link]) * leads[link]
 
 

@@ -3,27 +3,23 @@
 import math
 
 from ratle.kernels.acting import FINE, View, bonus, choose, commit, perceive
-from ratle.kernels.adam import AVERAGE, CHALLENGER, FALLBACK, ONLINE, STEADY
+from ratle.kernels.adam import CHALLENGER, FALLBACK, ONLINE
+from ratle.kernels.bouts import end_bout, start_bout
 from ratle.kernels.effects import note_change
-from ratle.kernels.exploring import jolt, whim
+from ratle.kernels.exploring import whim
 from ratle.kernels.jit import Record, apart, inline
 from ratle.kernels.loyalty import field
 from ratle.kernels.memory import CUT, TERMINAL, remember
 from ratle.kernels.network import POLICY, Net
-from ratle.kernels.rehearsal import Stage, call, rehearse, review
 from ratle.kernels.replay_state import Replay
 from ratle.kernels.scales import note_observation, note_reward
+from ratle.kernels.stage import Stage
 from ratle.kernels.trials import (
-    CHALLENGING,
     DEFENDING,
     EXPLORING,
     LONGEST_BOUT,
     RETRYING,
-    UNSURE,
-    WILD,
     hopeless,
-    line_up,
-    settle,
 )
 from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, TRUNCATED, Scene, step
 from ratle.kernels.updating import YOUTH, learn
@@ -41,8 +37,8 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
     if event == STARTED:
         _close_episode(learner)
     if event == STARTED or standing.length >= LONGEST_BOUT:
-        _start_bout(learner, net, scene)
-    epsilon = learner.knobs[0].epsilon * (0.5 + math.exp(-scene.clock[0].steps / YOUTH))
+        start_bout(learner, net, scene)
+    epsilon = learner.epsilon * (0.5 + math.exp(-scene.clock[0].steps / YOUTH))
     if standing.bout == EXPLORING:
         field(net, ONLINE, learner.leads, _obedience(learner.standings))
     playing = POLICY if standing.bout == DEFENDING else FALLBACK if standing.bout == RETRYING else CHALLENGER
@@ -69,7 +65,7 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
         if event > CONTINUED or standing.length >= LONGEST_BOUT:
             if event == TRUNCATED:
                 learner.stage.tally[0].cut_at = min(scene.clock[0].length, LONGEST_BOUT)
-            _end_bout(learner, net, event)
+            end_bout(learner, net, event)
         learn(learner, net, scene, event)
     return FINE
 
@@ -94,30 +90,6 @@ def _note_place(stage: Stage, view: View, player: int, reward: float, event: int
         note_passage(stage.walls, view.batch.slots[player])
     for action in range(view.allowed.shape[1] * (event <= CONTINUED)):
         stage.tally[0].closed |= not view.allowed[player, action]
-
-
-@apart
-def _start_bout(learner: Replay, net: Net, scene: Scene) -> None:
-    stage, table, effects = learner.stage, learner.standings, learner.effects
-    stage.tally[0].cut_at = min(stage.tally[0].cut_at, scene.clock[0].limit)
-    if not table[0].rematches:
-        field(net, STEADY, learner.leads, 1.0)
-    promising = call(stage, effects, table, scene.sight.batch.slots[0]) and rehearse(
-        stage, effects, net, learner.batch, table, learner.tally[0].unit
-    )
-    line_up(table, learner.knobs[0].exploring, promising)
-    if table[0].bout == WILD:
-        field(net, AVERAGE, learner.leads, 1.0)
-        jolt(net, learner.batch.layers.table, scene.sight.random)
-
-
-@inline
-def _end_bout(learner: Replay, net: Net, event: int) -> None:
-    stage, now = learner.stage, learner.standings[0]
-    debut = now.counts and now.bout == CHALLENGING and not now.rematches
-    verdict = review(stage, learner.standings) if debut else UNSURE
-    rating = stage.tally[0].expected + now.score - stage.tally[0].here
-    settle(learner.standings, net, event != TERMINATED, verdict, rating)
 
 
 @inline

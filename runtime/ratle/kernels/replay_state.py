@@ -7,7 +7,7 @@ from ratle.kernels.effects import Effects
 from ratle.kernels.jit import Doubles, Integers, Record, record
 from ratle.kernels.memory import Memory
 from ratle.kernels.network import Batch
-from ratle.kernels.rehearsal import Stage
+from ratle.kernels.stage import Stage
 
 
 class Replay(NamedTuple):
@@ -25,7 +25,8 @@ class Replay(NamedTuple):
     standings: Record
     greedy: Record
     updates: float  # for each step
-    extra_updates: float  # at first, while the model is exact
+    epsilon: float
+    eager: bool  # whether to work harder at first, and when advice is new
     discount: float
     foresight: float  # the horizon, in steps, is at most this times √(steps seen) / inputs
 
@@ -34,6 +35,7 @@ def tally() -> Record:
     return record(
         updates=0,
         advised_at=0,  # the updates when advice last arrived
+        advised_step=0,  # and the steps
         owed=0.0,  # the part of an update that is due
         cursor=0,  # the row that the sweep has come down to
         rewards=0,

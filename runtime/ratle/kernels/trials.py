@@ -31,7 +31,7 @@ WARY = 0.4
 SLACK = 0.5
 #: The share of the way from the advice's score down to the worst that is worth risking for a gain.
 LEEWAY = 0.1
-#: The bouts that new advice plays at once, and the fewest trials in all before any is replaced.
+#: The bouts that new advice plays early on, and the fewest trials in all before any is replaced.
 FEWEST = 3
 #: Fewer will do for a lead of so many times the way from the advice's score down to the worst.
 ROUT = 2.0
@@ -52,6 +52,7 @@ def standings() -> Record:
         tried=0,  # and in those that were scored
         roamed=0,  # and in wild cards'
         worst=math.inf,  # the lowest score of any bout
+        top=-math.inf,  # and the highest
         last=0.0,  # the last bout's
         stale=0,  # the bouts in a row that scored exactly what the one before did
         timed_out=False,  # the policy's last bout ran out of time
@@ -97,9 +98,11 @@ def line_up(table: Record, exploring: float, promising: bool) -> None:
     """Choose the kind of bout that is starting. A `promising` challenger plays at once."""
     now = table[0]
     now.score, now.length, now.counts = 0.0, 0, True
+    # Advice plays once, and again after a bout has explored, so that the model learns of other actions.
+    untried = now.advised and now.held < (FEWEST if now.explored else 1) and not hopeless(table)
     if promising or now.rematches:
         now.bout = CHALLENGING
-    elif now.probation or (now.advised and now.held < FEWEST and not hopeless(table)):
+    elif now.probation or untried:
         now.bout = DEFENDING
     elif stalled(table) and now.bouts % 3 and now.roamed <= now.explored + now.tried:
         now.bout = WILD
@@ -120,7 +123,7 @@ def settle(table: Record, net: Net, timed_out: bool, verdict: int, rehearsed: fl
     """
     now = table[0]
     now.bouts += 1
-    now.worst = min(now.worst, now.score)
+    now.worst, now.top = min(now.worst, now.score), max(now.top, now.score)
     same = now.bouts > 1 and abs(now.score - now.last) <= 1e-9 * abs(now.last)
     now.stale, now.last = now.stale + 1 if same else 0, now.score
     now.explored += now.length * (now.bout == EXPLORING)
@@ -224,7 +227,8 @@ def _crown(table: Record, net: Net, rating: float, sure: bool) -> None:
     blend(net, CHALLENGER, POLICY, 1.0)
     if sure or now.held == 0 or rating >= now.record:  # so that forgiven lags can't add up
         now.record, now.error = rating, math.sqrt(now.variance / count)
-    now.held, now.rejected, now.advised, now.probation = min(count, MOST_HELD), 0, False, False
+    now.held = 1.0 if sure else min(count, MOST_HELD)  # a rehearsed rating owes nothing to the form
+    now.rejected, now.advised, now.probation = 0, False, False
     now.scatter, now.lowest = now.variance * (now.held - 1), now.score
 
 

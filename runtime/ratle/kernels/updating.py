@@ -3,8 +3,8 @@
 import math
 
 from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, STEADY, cooling, descend
-from ratle.kernels.chance import uniform
-from ratle.kernels.effects import contrast, credit, exact, imagine, parting_gift, study
+from ratle.kernels.chance import Stream, uniform
+from ratle.kernels.effects import contrast, credit, exact, hopeful, imagine, parting_gift, study
 from ratle.kernels.jit import Flags, inline
 from ratle.kernels.loyalty import doubt, poll
 from ratle.kernels.memory import TERMINAL, best, fetch, oldest, recall, sweep
@@ -12,18 +12,18 @@ from ratle.kernels.network import Batch, Net, action_cell, backpropagate, blend,
 from ratle.kernels.replay_state import Replay
 from ratle.kernels.scales import clipped, rescale
 from ratle.kernels.simd import WIDTH
-from ratle.kernels.trials import (
-    stalled,
-)
+from ratle.kernels.trials import stalled
 from ratle.kernels.turns import CONTINUED, Scene
 
 #: The steps before the first update, and the time scale on which ε and the rates fall.
 WARM_UP, YOUTH = 64, 10_000
 NEAREST_HORIZON = 10.0
-#: The model learns at every update until this one, and then at an eighth of them.
-EAGER = 2_000
-#: The steps over which the extra updates that an exact model allows die away.
-HEAD_START = 1_500
+#: The model learns at every step while advice, or training, is younger than this; then at an eighth of them.
+ATTENTIVE = 2_000
+#: The extra updates for each step that an exact model allows, and the steps over which they die away.
+EXTRA_UPDATES, HEAD_START = 5, 1_500
+#: The same for the model's own cramming. After its first steps it crams only if it looks like becoming exact.
+EXTRA_STUDIES, CRAMMING, FIRST_STEPS = 50, 250, 128
 #: The share of the rate that is left where errors are only noise.
 CAUTION = 0.25
 #: Conditions learn at their full rate from this update on.
@@ -36,7 +36,7 @@ FADING = 50_000
 #: so the limit grows by as much again every TRUSTING updates.
 FIRST_CLIP, TRUSTING = 0.2, 30_000
 #: Where steps can't be foretold, large rewards come by luck, and the limit is this share of the largest.
-LUCK = 0.2
+LUCK = 0.6
 
 
 @inline
@@ -57,6 +57,29 @@ def _set_horizon(learner: Replay) -> None:
 
 
 @inline
+def _age(learner: Replay) -> int:
+    """The steps since advice last arrived, or else since the start."""
+    return int(learner.tally[0].rewards - learner.tally[0].advised_step)
+
+
+@inline
+def head_start(learner: Replay) -> float:
+    """From 1 down to 0: how much extra work a step is worth, while steps are few or the advice is new."""
+    return learner.eager * math.exp(-_age(learner) / HEAD_START)
+
+
+@inline
+def _train_model(learner: Replay, net: Net, extra: float, random: Stream) -> None:
+    age, effects = _age(learner), learner.effects
+    # By chance, since a fixed beat would judge the model at the same steps of every episode.
+    if uniform(random) < (1 if age < ATTENTIVE else 1 / 8):
+        if learner.eager and (age < FIRST_STEPS or hopeful(effects)):
+            extra += EXTRA_STUDIES * math.exp(-age / CRAMMING)
+        for turn in range(1 + int(extra)):
+            study(effects, learner.memory, net, learner.rows, learner.tally[0].unit, random, turn == 0)
+
+
+@inline
 def learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
     """Renew the newest targets, and make the updates that this step has earned."""
     memory, now = learner.memory, learner.tally[0]
@@ -68,16 +91,15 @@ def learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
         marks.swept = marks.written - marks.players
     if scene.clock[0].steps < WARM_UP or marks.swept <= oldest(memory):
         return
-    head_start = exact(learner.effects) * math.exp(-scene.clock[0].steps / HEAD_START)
-    now.owed += learner.updates + learner.extra_updates * head_start
+    extra = EXTRA_UPDATES * exact(learner.effects) * head_start(learner)
+    now.owed += learner.updates + extra
+    if len(learner.effects.worth):
+        _train_model(learner, net, extra, scene.sight.random)
     while now.owed >= 1:
         now.owed -= 1
         now.updates += 1
         end = now.cursor if now.cursor > oldest(memory) else marks.written
         now.cursor = sweep(memory, net, AVERAGE, learner.batch, end, len(learner.rows) // 2, learner.tally)
-        # By chance, since a fixed beat would judge the model at the same steps of every episode.
-        if len(learner.effects.worth) and uniform(scene.sight.random) < (1 if now.updates < EAGER else 1 / 8):
-            study(learner.effects, memory, net, learner.rows, now.unit, scene.sight.random)
         _update(learner, net, scene)
         if now.updates % 8 == 0:
             blend(net, AVERAGE, STEADY, min(1.0, 8 / (STEADINESS * (now.updates - now.advised_at))))

@@ -8,10 +8,8 @@ import math
 
 import numpy as np
 
+from ratle.kernels.acting import finite
 from ratle.kernels.jit import Doubles, Record, Singles, inline, record
-
-#: Where an imagined observation is.
-INSIDE, ENDED, LOST = range(3)
 
 
 def new_walls(slots: int) -> Record:
@@ -55,16 +53,21 @@ def note_ending(walls: Record, slots: Doubles, reward: float) -> None:
 
 
 @inline
-def locate(walls: Record, slots: Singles, reward: float) -> tuple[int, float]:
-    """Where an imagined step has led, and its reward: this one, unless it went through an exit.
+def width(walls: Record, slot: int) -> float:
+    return float(walls[2 * slot].reached + walls[2 * slot + 1].reached)
 
-    It is LOST if a slot is further outside its walls than they are apart.
+
+@inline
+def locate(walls: Record, slots: Singles, reward: float) -> tuple[bool, float, float]:
+    """Whether an imagined step has gone through an exit; its reward, this one unless it has; and its reach.
+
+    That is how far out the furthest slot is: 0 midway between its walls, and 1 at either.
     """
-    place = INSIDE
+    reach = 0.0
     for index in range(len(walls)):
         wall, far = walls[index], _outward(slots, index)
         if wall.endings and far > (wall.reached + wall.nearest) / 2:
-            return ENDED, wall.reward
-        if not far <= 2 * wall.reached + walls[index ^ 1].reached + 1e-6 * abs(far):
-            place = LOST
-    return place, reward
+            return True, wall.reward, 1.0
+        out = 1 + 2 * (far - wall.reached) / (width(walls, index // 2) + 1e-6 * abs(far) + 1e-30)
+        reach = max(reach, out) if finite(out) else math.inf
+    return False, reward, reach

@@ -13,10 +13,10 @@ from ratle.kernels.adam import COPIES, FALLBACK, ONLINE, SPARES, Strides
 from ratle.kernels.jit import Doubles, bind
 from ratle.kernels.memory import Memory, new_memory, reread
 from ratle.kernels.network import POLICY
-from ratle.kernels.rehearsal import new_stage
 from ratle.kernels.replay import Replay
 from ratle.kernels.replay_state import tally
 from ratle.kernels.simd import WIDTH
+from ratle.kernels.stage import new_stage
 from ratle.kernels.trials import DEFENDING, standings
 from ratle.learners.base import Learner, Settings
 from ratle.learners.model import new_effects
@@ -29,10 +29,12 @@ MEMORY_BUDGET = 100_000_000
 #: From the IR's links to the network's units, so that a link of 2 is worth three usual rewards.
 GAIN = 0.15
 DISCOUNT, FORESIGHT = 0.99, 8.0
-EXTRA_UPDATES = 5.0
+#: Where every input is discrete, one state teaches nothing about another, so ε is so many times larger.
+UNRELATED = 2.0
 #: ANDs, ORs and the like learn at this share of the rate of comparisons.
 LOGIC_PACE = 0.3
-#: With more inputs than this the first layer could memorize its replay, so it learns slower and decays.
+#: With more inputs than this, what reads them could memorize its replay. So the first layer and the
+#: advice's conditions learn slower, and the layer decays.
 FEW_INPUTS = 12
 
 
@@ -79,6 +81,7 @@ class ReplayLearner(Learner):
             spares=SPARES,
             gain=GAIN,
             extra_links=settings.extra_links,
+            inner_links=True,
         )
         self.network = Network(task.slots, actions, blueprint)
         random = np.random.default_rng(seed)
@@ -102,7 +105,8 @@ class ReplayLearner(Learner):
             standings=standings(),
             greedy=manner(toss=True),
             updates=1.0 if settings.updates is None else settings.updates,
-            extra_updates=EXTRA_UPDATES if settings.updates is None else 0.0,
+            epsilon=settings.epsilon * (UNRELATED if task.slots.discrete.all() else 1.0),
+            eager=settings.updates is None,
             discount=DISCOUNT if settings.discount is None else settings.discount,
             foresight=FORESIGHT if settings.discount is None else math.inf,
         )
@@ -115,18 +119,19 @@ class ReplayLearner(Learner):
         layout, settings = self.network.layout, self.settings
         wiring, units = layout.wiring, len(self.network.advice.units)
         to_action, crowd = layout.nodes >= units, np.diff(wiring.starts)[layout.nodes]
+        first = min(1.0, (FEW_INPUTS / self.task.slots.size) ** 0.5)
         sweep = np.maximum(layout.sweep, 1.0)
         size = np.where(
             to_action,
             1 / GAIN / np.sqrt(np.maximum(1, crowd / 8)),
-            settings.condition_rate * sweep[layout.nodes] / max(1, units / 8),
+            settings.condition_rate * first * sweep[layout.nodes] / max(1, units / 8),
         )
         fuzzy = np.array([unit.kind == "fuzzy" for unit in self.network.advice.units], bool)
         size[~to_action] *= np.where(fuzzy, 1, LOGIC_PACE)[layout.nodes[~to_action]]
         wiring.reach[:units] = fuzzy * np.minimum(0.25, 10 / sweep[:units])
         return Strides(
             first_rows=int(self.network.table[1, dense.PANEL]),
-            first_size=min(1.0, (FEW_INPUTS / self.task.slots.size) ** 0.5),
+            first_size=first,
             first_decay=min(10.0, max(0, self.task.slots.size - FEW_INPUTS) / 32),
             size=size / layout.span * wiring.pace,
             centre=layout.centre * ~to_action,
@@ -172,7 +177,8 @@ class ReplayLearner(Learner):
         now.held, now.record, now.scatter, now.rejected, now.stale = 0, 0, 0, 0, 0
         now.rematches, now.winnings, self.state.stage.tally[0].believed = 0, 0, False
         now.probation, now.advised, now.counts, now.bout = now.floor_held > 0, True, False, DEFENDING
-        self.state.tally[0].advised_at = self.state.tally[0].updates
+        counts = self.state.tally[0]
+        counts.advised_at, counts.advised_step = counts.updates, counts.rewards
 
     def memory(self) -> dict[str, NDArray[Any]]:
         state = self.state

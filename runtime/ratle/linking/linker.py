@@ -23,7 +23,7 @@ class Linked:
     removed: tuple[str, ...]
 
 
-def link(old: Delta, delta: Delta, extra_links: int = 0) -> Linked:
+def link(old: Delta, delta: Delta, extra_links: int = 0, *, inner: bool = False) -> Linked:
     """Join a verified delta to earlier advice, or raise DeltaError. Neither is changed."""
     delta = _attributed(harmonize(old, delta))
     known = {fold(rule.id): rule for rule in old.rules}
@@ -40,7 +40,7 @@ def link(old: Delta, delta: Delta, extra_links: int = 0) -> Linked:
     inputs, actions = merge_inputs(old.inputs, delta.inputs, in_use), old.actions or delta.actions
     new = _import(graph, delta, set(added))
     graph.sort()
-    for opening in openings(graph, new, inputs, actions, extra_links):
+    for opening in openings(graph, new, inputs, actions, extra_links, inner):
         graph.add_link(opening)
     graph.sort()
 

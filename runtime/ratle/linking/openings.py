@@ -12,12 +12,17 @@ NEAR_ZERO = 1e-4
 
 
 def openings(
-    graph: Graph, new: Collection[str], inputs: Sequence[Input], actions: Sequence[Action], most: int
+    graph: Graph,
+    new: Collection[str],
+    inputs: Sequence[Input],
+    actions: Sequence[Action],
+    most: int,
+    inner: bool,
 ) -> Iterator[Link]:
     """Links into each new unit from the level below it, and from each new conclusion to actions.
 
-    A unit gets at most `most` of each, drawn evenly where there are more to choose from, so that
-    the number of links grows only as the advice does.
+    With `inner`, the other new units are linked to actions too. A unit gets at most `most` of each,
+    drawn evenly where there are more to choose from, so that links grow only as the advice does.
     """
     sources: dict[str, set[str]] = defaultdict(set)
     for link in graph.links.values():
@@ -39,7 +44,8 @@ def openings(
     for reference, unit in graph.units.items():
         if reference in new and not unit.frozen:
             pairs = [(source, reference) for source in some(levels[depth[reference] - 1])]
-            pairs += [(reference, target) for target in some(targets)] if reference in conclusions else []
+            if inner or reference in conclusions:
+                pairs += [(reference, target) for target in some(targets)]
             for source, target in pairs:
                 if source not in sources[target]:
                     weight = chance.uniform(-NEAR_ZERO, NEAR_ZERO) / size.get(source, 1.0)

@@ -7,11 +7,12 @@ from gymnasium import spaces
 
 from ratle import Agent
 from ratle.kernels.adam import CHALLENGER
+from ratle.kernels.chance import stream
 from ratle.kernels.jit import bind
 from ratle.kernels.network import POLICY
-from ratle.kernels.rehearsal import rehearse, review
+from ratle.kernels.rehearsal import calibrate, rehearse, review
 from ratle.kernels.trials import BETTER, NO_BETTER, UNSURE
-from ratle.kernels.walls import ENDED, INSIDE, LOST, locate, new_walls, note_ending, note_passage
+from ratle.kernels.walls import locate, new_walls, note_ending, note_passage
 from tests.runtime.support import advised, differences
 
 NAMES = "INPUT Place IN [-10, 10]\nACTION Back, Forward\n"
@@ -50,10 +51,12 @@ def test_an_ending_is_put_down_to_the_wall_that_most_have_passed_until_an_episod
         call(note_passage, walls, np.array(slots))
     for slots in ([1.2, 0.0], [1.4, 1.4]):
         call(note_ending, walls, np.array(slots), 7.0)
-    assert [place(1.05, 0), place(1.15, 0), place(0, 2)] == [(INSIDE, -1), (ENDED, 7), (INSIDE, -1)]
-    assert place(0, -3.1)[0] == place(np.nan, 0)[0] == LOST
+    assert [place(1.05, 0)[:2], place(1.15, 0)[:2], place(0, 2)[:2]] == [(False, -1), (True, 7), (False, -1)]
+    assert [place(0.5, 0)[2], place(0, -3.1)[2], place(np.nan, 0)[2]] == pytest.approx(
+        [0.5, 3.1, np.inf], 1e-4
+    )
     call(note_passage, walls, np.array([1.3, 0.0]))
-    assert place(1.5, 0) == (INSIDE, -1)
+    assert place(1.5, 0)[:2] == (False, -1)
 
 
 @pytest.fixture
@@ -66,20 +69,31 @@ def staged():
     net.links[POLICY, state.leads > 0] *= -1
     state.standings[["record", "held"]] = -16, 3
     state.stage.tally[["fresh", "believed", "cut_at"]] = True, False, 16
-    assert call(rehearse, state.stage, state.effects, net, state.batch, state.standings, state.tally[0].unit)
+    cast = state.stage, state.effects, net, state.batch, state.standings
+    assert call(calibrate, *cast, stream(0))
+    assert call(rehearse, *cast)
     return state
 
 
 def test_a_rehearsal_scores_what_real_bouts_would(staged):
-    steps = np.ceil((5 - staged.stage.starts[:, 0]) / 0.5)
+    steps = np.ceil((5 - staged.stage.openings[: staged.stage.tally[0].genuine, 0]) / 0.5)
     assert staged.stage.tally[0].expected == pytest.approx(np.mean(4 - steps), abs=0.3)
     assert staged.stage.tally[0].rival == pytest.approx(-16, abs=0.5)
 
 
 @pytest.mark.parametrize(
-    ("slip", "record", "verdict"), [(0, -16, BETTER), (3, -16, UNSURE), (0, -10, UNSURE)]
+    ("slip", "record", "verdict"),
+    [
+        (0, -16, BETTER),
+        (3, -16, BETTER),
+        (11, -16, UNSURE),
+        (0, -10, BETTER),
+        (0, -4, UNSURE),
+    ],
 )
-def test_it_counts_only_if_both_have_really_scored_as_it_says(staged, slip, record, verdict):
+def test_its_lead_counts_only_beyond_what_it_got_wrong_about_real_scores(staged, slip, record, verdict):
+    """The challenger's rehearsed score is about -6, so it leads by 10."""
+    staged.standings["advised"] = True
     staged.standings[["score", "record"]] = staged.stage.tally[0].here - slip, record
     assert call(review, staged.stage, staged.standings) == verdict
 

@@ -229,8 +229,9 @@ def test_a_condition_is_refined_toward_what_its_rule_advises_even_if_its_link_tu
     assert holds.tolist() == [False, False, True]
 
 
-def test_the_opposite_of_hopeless_advice_is_tried_early():
-    memory = advised(CAR, BACKWARD, epsilon=0).learn(300).learner.state.memory
+@pytest.mark.parametrize("seed", range(3))
+def test_the_opposite_of_hopeless_advice_is_tried_early(seed):
+    memory = advised(CAR, BACKWARD, seed=seed, epsilon=0).learn(300).learner.state.memory
     obeyed = memory.facts["action"] == np.where(memory.slots[:, 1] > 0, 0, 2)
     assert obeyed[:200].mean() > 0.95
     assert obeyed[201:300].mean() < 0.1

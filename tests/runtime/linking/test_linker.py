@@ -143,6 +143,13 @@ def test_near_zero_links_are_bounded_for_each_unit_and_change_no_choice():
     ]
 
 
+@pytest.mark.parametrize(("inner", "sources"), [(False, 1), (True, 3)])
+def test_near_zero_links_to_actions_start_at_conclusions_or_at_every_unit(inner, sources):
+    delta = car("IF Position > 0 AND Velocity < 0 THEN Coast END")
+    advice = link(ratle_ir.Delta(ir_version=1), delta, extra_links=4, inner=inner).advice
+    assert len({x.source for x in advice.links if x.added and x.target.startswith("action:")}) == sources
+
+
 @pytest.mark.parametrize("name", ["RULE Go:", ""])
 def test_a_new_range_replaces_just_the_rules_whose_band_it_sets(name):
     text = f"""INPUT X IN [-1.2, 0.6]  INPUT V IN [-1, 1]  ACTION L, C, R

@@ -1,0 +1,64 @@
+"""Between the `replay` learner's bouts: who plays the next one, and what the last one proved."""
+
+from ratle.kernels.adam import AVERAGE, STEADY
+from ratle.kernels.exploring import jolt
+from ratle.kernels.jit import NO, YES, apart, inline
+from ratle.kernels.loyalty import field
+from ratle.kernels.network import Net, has_advice
+from ratle.kernels.rehearsal import calibrate, due, rehearse, review, usable
+from ratle.kernels.replay_state import Replay
+from ratle.kernels.revising import revise
+from ratle.kernels.stage import note_start
+from ratle.kernels.trials import CHALLENGING, UNSURE, WILD, line_up, settle
+from ratle.kernels.turns import TERMINATED, Scene
+from ratle.kernels.updating import head_start
+
+#: The steps on the stage that each real one earns a revision at first, and the most real ones that count.
+EFFORT, SAVINGS = 120, 300
+#: A revision needs room for so many whole plays, and no more than so many links to search among.
+FEWEST_PLAYS, MOST_LINKS = 10, 300
+
+
+@apart
+def start_bout(learner: Replay, net: Net, scene: Scene) -> None:
+    stage, table, effects, batch = learner.stage, learner.standings, learner.effects, learner.batch
+    now, random, promising = stage.tally[0], scene.sight.random, False
+    now.cut_at = min(now.cut_at, scene.clock[0].limit)
+    now.unit, now.lost = learner.tally[0].unit, table[0].worst
+    note_start(stage, scene.sight.batch.slots[0])
+    if not table[0].rematches:
+        field(net, STEADY, learner.leads, 1.0)
+    if due(stage, effects, table):
+        effort = _effort(learner, net, effects.tally[0].steps - now.held_at)
+        if calibrate(stage, effects, net, batch, table, random) and effort:
+            revise(learner, net, effort, NO, random)
+            calibrate(stage, effects, net, batch, table, random)
+            promising = rehearse(stage, effects, net, batch, table)
+        if not promising:
+            field(net, STEADY, learner.leads, 1.0)
+            promising = rehearse(stage, effects, net, batch, table)
+    line_up(table, learner.knobs[0].exploring, promising)
+    if table[0].bout == WILD:
+        field(net, AVERAGE, learner.leads, 1.0)
+        jolt(net, batch.layers.table, random)
+        effort = _effort(learner, net, table[0].stale * now.cut_at)
+        if effort and usable(stage, effects, table):
+            revise(learner, net, effort, YES, random)
+
+
+@apart
+def _effort(learner: Replay, net: Net, waited: int) -> float:
+    """The steps on the stage that so many real ones have earned a revision; or 0, if it can't help."""
+    now = learner.stage.tally[0]
+    effort = EFFORT * min(waited, SAVINGS) * head_start(learner)
+    fits = has_advice(net) and net.links.shape[1] <= MOST_LINKS and now.alike and learner.knobs[0].rate > 0
+    return float(effort if fits and effort >= FEWEST_PLAYS * now.cut_at else 0.0)
+
+
+@inline
+def end_bout(learner: Replay, net: Net, event: int) -> None:
+    stage, now = learner.stage, learner.standings[0]
+    debut = now.counts and now.bout == CHALLENGING and not now.rematches
+    verdict = review(stage, learner.standings) if debut else UNSURE
+    rating = stage.tally[0].expected + now.score - stage.tally[0].here
+    settle(learner.standings, net, event != TERMINATED, verdict, rating)
