@@ -36,6 +36,7 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
         "learner/tally.start": (0, written),
         "learner/tally.stretches": (0, _COUNTLESS),
         "learner/tally.owed": (0, 1),
+        "learner/tally.rewards": (0, _COUNTLESS),
         "learner/tally.advised_step": (0, rewards),
         "learner/stage.bouts": (0, _COUNTLESS),
         "learner/stage.cut_at": (0, LONGEST_BOUT),

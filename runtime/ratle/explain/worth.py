@@ -9,7 +9,7 @@ import numpy as np
 
 from ratle.explain.arena import Contender, Match, advantage, alone, itself, variant
 from ratle.explain.experience import read
-from ratle.explain.parts import Parts, rule_parts
+from ratle.explain.parts import Parts, owners, rule_parts
 from ratle.explain.verdicts import Change, Verdict, Worth
 from ratle.kernels.jit import Doubles
 from ratle.linking.linker import link
@@ -36,13 +36,20 @@ def with_worth(agent: "Agent", verdicts: Sequence[Verdict], episodes: int = EPIS
         for network in (alone(agent, agent.advice).network, agent.network)
     ]
 
+    inner = {wire.source for wire, rules in owners(trained) if not rules and abs(wire.weight) > 0.01}
+    borrowed = {
+        unit.rules[0] for unit in trained.units if f"unit:{unit.id}" in inner and len(unit.rules) == 1
+    }
+
     def change(policy: Contender) -> Change:
         return _interval(Match(agent, policy, 1).play(episodes=episodes).scores, usual.scores)
 
     for verdict in verdicts:
         own, same = parts[verdict.rule], Change(0.0, 0.0, 0.0)
-        # A rule that is silent all through those episodes would leave them as they were.
+        # A rule that is silent all through those episodes would leave them as they were,
+        # unless learning has linked a part of its condition to the actions.
         taught, heard = (any(cells[x].max(initial=0) > 0.01 for x in own.sources) for cells in seen)
+        heard |= verdict.rule in borrowed
         obeyed = change(variant(agent, _obeying(agent, trained, own))) if taught and own.actions else same
         removed = None
         if not any(wire.target.startswith("forbid:") for wire in own.outputs):

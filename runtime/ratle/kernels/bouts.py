@@ -41,8 +41,9 @@ def start_bout(learner: Replay, net: Net, scene: Scene) -> None:
     if table[0].bout == WILD:
         field(net, AVERAGE, learner.leads, 1.0)
         jolt(net, batch.layers.table, random)
-        effort = _effort(learner, net, table[0].stale * now.cut_at)
+        effort = _effort(learner, net, effects.tally[0].steps - now.dared_at)
         if effort and usable(stage, effects, table):
+            now.dared_at = effects.tally[0].steps
             revise(learner, net, effort, YES, random)
 
 
@@ -60,5 +61,6 @@ def end_bout(learner: Replay, net: Net, event: int) -> None:
     stage, now = learner.stage, learner.standings[0]
     debut = now.counts and now.bout == CHALLENGING and not now.rematches
     verdict = review(stage, learner.standings) if debut else UNSURE
-    rating = stage.tally[0].expected + now.score - stage.tally[0].here
+    expected, surprise = stage.tally[0].expected, now.score - stage.tally[0].here
+    rating = min(expected + surprise, max(expected, now.score))
     settle(learner.standings, net, event != TERMINATED, verdict, rating)

@@ -23,7 +23,7 @@ FEWEST_STARTS = 8
 PAUSE, PATIENCE = 50, 4_000
 #: As shares of the way from the worst score to the policy's: the least gain, and the error forgiven.
 LEAST_GAIN, TOLERANCE = 0.005, 0.05
-#: The share of the model's error about the advice that a challenger's lead over it must also cover.
+#: The share of the model's error about the policy that a challenger's lead over it must also cover.
 WARINESS = 0.5
 #: A model that misses the policy's record by this share of it, beyond luck, is not worth practising in.
 WAY_OFF = 0.15
@@ -77,7 +77,7 @@ def rehearse(stage: Stage, effects: Effects, net: Net, batch: Batch, standings: 
         ours[lane] -= stage.scores[1, lane]
     now.gain, luck = _moments(ours)
     now.margin = LEAST_GAIN * (real.record - real.worst) + luck / math.sqrt(len(ours))
-    return bool(now.gain > now.margin + real.advised * WARINESS * _misjudged(stage, standings))
+    return bool(now.gain > now.margin + WARINESS * _misjudged(stage, standings))
 
 
 @inline
@@ -100,7 +100,7 @@ def review(stage: Stage, standings: Record) -> int:
         now.believed &= real.score <= max(now.best, now.rival + 2 * now.rival_spread) + forgiven
     now.believed &= misjudged <= forgiven
     ahead = real.score > real.record
-    doubt = max(-surprise, surprise * (not ahead)) + real.advised * WARINESS * misjudged
+    doubt = max(-surprise, surprise * (not ahead)) + (real.advised or not ahead) * WARINESS * misjudged
     if now.fresh and now.gain > now.margin + doubt and (ahead or not real.advised):
         now.won_at, now.rival, now.rival_spread = now.held_at, now.expected, now.spread
         return BETTER

@@ -18,6 +18,8 @@ from ratle.kernels.walls import locate, new_walls, width
 
 #: Starts are alike if, in the average slot, they span less than this share of the way between its walls.
 ALIKE = 0.25
+#: A slot whose own starts span more than this share is never made up.
+WIDE = 0.5
 #: Made-up starts span 1 + WIDER / (n - 1) times what n real ones do, since a few show little of the range.
 WIDER = 5.0
 #: A bout is lost once it reaches so many times as far out as any real one.
@@ -56,6 +58,7 @@ def new_stage(slots: int, actions: int, players: int) -> Stage:
             daring=0.0,  # and a measure that grows steeply with how far out they reached
             held_at=0,  # the real steps at the last rehearsal
             won_at=0,  # and at the first, or the last that found a winner
+            dared_at=0,  # and at the last curious revision
             fresh=False,  # the last rehearsal was for this bout
             believed=False,
             here=0.0,  # the challenger's score in it, from where this bout began
@@ -94,7 +97,7 @@ def note_start(stage: Stage, slots: Doubles) -> None:
 def cast(stage: Stage, practice: bool, random: Stream) -> None:
     """Choose the openings: the last starts, newest first, and made-up ones. For `practice`, only those.
 
-    Far apart, slots such as a sine and a cosine can't be mixed, so none is made up unless starts are alike.
+    Far apart, values such as flags, or a sine and its cosine, can't be mixed, so those stay real.
     """
     now, known = stage.tally[0], min(stage.tally[0].bouts, WIDTH)
     now.genuine = min(known, WIDTH // 2) * (not practice) if now.alike else known
@@ -102,12 +105,11 @@ def cast(stage: Stage, practice: bool, random: Stream) -> None:
     for slot in range(stage.starts.shape[1]):
         (low, high), share = _extent(stage, slot), uniform(random)
         span = (high - low) * (1 + WIDER / max(known - 1, 1))
+        genuine = now.lanes if high - low > WIDE * width(stage.walls, slot) else now.genuine
         for lane in range(now.lanes):
             share = (share + math.sqrt(2.62 + 3 * slot)) % 1  # an irrational stride spreads them evenly
-            start = stage.starts[(now.bouts - 1 - lane) % WIDTH, slot]
-            stage.openings[lane, slot] = (
-                start if lane < now.genuine else (low + high) / 2 + (share - 0.5) * span
-            )
+            start = stage.starts[(now.bouts - 1 - lane) % known, slot]
+            stage.openings[lane, slot] = start if lane < genuine else (low + high) / 2 + (share - 0.5) * span
 
 
 @apart

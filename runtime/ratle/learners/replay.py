@@ -175,7 +175,8 @@ class ReplayLearner(Learner):
             now.floor_advised = now.advised
         net.links[FALLBACK, new & to_action & (net.wiring.pace > 0)] = 0
         now.held, now.record, now.scatter, now.rejected, now.stale = 0, 0, 0, 0, 0
-        now.rematches, now.winnings, self.state.stage.tally[0].believed = 0, 0, False
+        stage = self.state.stage.tally[0]
+        now.rematches, now.winnings, stage.believed, stage.won_at = 0, 0, False, stage.held_at
         now.probation, now.advised, now.counts, now.bout = now.floor_held > 0, True, False, DEFENDING
         counts = self.state.tally[0]
         counts.advised_at, counts.advised_step = counts.updates, counts.rewards

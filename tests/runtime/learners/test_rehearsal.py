@@ -7,11 +7,13 @@ from gymnasium import spaces
 
 from ratle import Agent
 from ratle.kernels.adam import CHALLENGER
+from ratle.kernels.bouts import end_bout
 from ratle.kernels.chance import stream
 from ratle.kernels.jit import bind
 from ratle.kernels.network import POLICY
 from ratle.kernels.rehearsal import calibrate, rehearse, review
-from ratle.kernels.trials import BETTER, NO_BETTER, UNSURE
+from ratle.kernels.trials import BETTER, CHALLENGING, NO_BETTER, UNSURE
+from ratle.kernels.turns import TERMINATED
 from ratle.kernels.walls import locate, new_walls, note_ending, note_passage
 from tests.runtime.support import advised, differences
 
@@ -126,3 +128,17 @@ def test_a_match_runs_its_course_whatever_rehearsals_have_said():
     state = agent.learner.state
     state.standings["rematches"], state.stage.tally["believed"] = 1, True
     assert agent.learn(episodes=12).learner.state.standings[0].rematches == 0
+
+
+def test_a_model_that_wrongs_any_policy_cannot_crown_one_that_really_scored_less(staged):
+    staged.standings[["score", "record", "advised"]] = staged.stage.tally[0].here, 20, False
+    assert call(review, staged.stage, staged.standings) == UNSURE
+
+
+def test_a_rating_is_no_higher_than_both_the_rehearsal_and_the_real_score():
+    agent = advised(Corridor, NAMES + "IF TRUE THEN Forward END").learn(100)
+    state = agent.learner.state
+    state.stage.tally[["fresh", "here", "expected", "gain", "margin"]] = True, 20, 400, 300, 0
+    state.standings[["bout", "counts", "score", "advised", "rematches"]] = CHALLENGING, True, 500, False, 0
+    call(end_bout, state, agent.network.net, TERMINATED)
+    assert state.standings[0].record == 500

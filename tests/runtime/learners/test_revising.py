@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+import ratlec
 from ratle import Agent
 from ratle.kernels.adam import CHALLENGER, GRADIENT
+from ratle.kernels.bouts import EFFORT
 from ratle.kernels.chance import stream
 from ratle.kernels.jit import bind
 from ratle.kernels.network import POLICY
@@ -102,3 +104,48 @@ def test_starts_are_made_up_only_where_the_real_ones_are_close_together(env, mad
     bind(cast, stage, False, stream(0))(stage, False, stream(0))
     real = [any((opening == start).all() for start in stage.starts) for opening in stage.openings]
     assert real == [True] * (16 - made_up) + [False] * made_up
+
+
+class Flagged(Lift):
+    """With a flag that is drawn at each start, and four slots that start at 0 and then follow the place."""
+
+    observation_space = spaces.Box(-20, 20, (5,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.flag = self.np_random.integers(2)
+        return [self.flag, 0, 0, 0, 0], {}
+
+    def step(self, action):
+        (place,), *rest = super().step(action)
+        return [self.flag, *[place - 112] * 4], *rest
+
+
+def test_a_slot_whose_starts_are_far_apart_keeps_real_values():
+    stage = Agent(Flagged).learn(400).learner.state.stage
+    bind(cast, stage, True, stream(0))(stage, True, stream(0))
+    assert stage.tally[0].alike
+    assert set(stage.openings[:, 0]) == {0, 1}
+
+
+def test_late_advice_is_revised_however_long_rehearsals_had_found_nothing():
+    agent = Agent(Lift)
+    agent.advise(ratlec.compile_text(NAMES))
+    tally = agent.learn(8_000).learner.state.stage.tally[0]
+    tally.held_at, tally.won_at, before = 8_000, 1, tally.played
+    agent.advise(ratlec.compile_text(TOO_LOW))
+    agent.learn(400)
+    assert tally.played > before + 2_000
+
+
+class Idle(Lift):
+    """Episodes end after five steps, at no wall, and all score the same."""
+
+    def step(self, action):
+        return super().step(action)[0], -1, self.steps == 5, False, {}
+
+
+def test_revisions_cost_no_more_for_short_episodes():
+    tally = advised(Idle, TOO_LOW, episode_limit=200).learn(1_000).learner.state.stage.tally[0]
+    assert tally.dared_at > 0
+    assert tally.played < 1_000 * 2 * EFFORT
