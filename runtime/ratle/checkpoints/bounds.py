@@ -19,7 +19,6 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
     """Raise CheckpointError unless these, the agent's own arrays, are safe to hand to its kernel."""
     last_action, players = max(len(agent.choices) - 1, 0), agent.task.players
     written = int(arrays["learner/marks.written"][0]) if "learner/marks.written" in arrays else 0
-    rewards = int(arrays["learner/tally.rewards"][0]) if "learner/tally.rewards" in arrays else 0
     rules = len(arrays.get("learner/updates", ()))
     ranges = {
         "scene/actions": (0, last_action),
@@ -36,8 +35,6 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
         "learner/tally.start": (0, written),
         "learner/tally.stretches": (0, _COUNTLESS),
         "learner/tally.owed": (0, 1),
-        "learner/tally.rewards": (0, _COUNTLESS),
-        "learner/tally.advised_step": (0, rewards),
         "learner/stage.bouts": (0, _COUNTLESS),
         "learner/stage.cut_at": (0, LONGEST_BOUT),
         "learner/saved": (0, written),
@@ -45,6 +42,9 @@ def check_bounds(agent: "Agent", arrays: dict[str, NDArray[Any]]) -> None:
         "learner/credits.member": (0, rules - 1),
         "learner/waits.count": (0, rules),
     }
+    if "learner/tally.advised_step" in arrays:  # the work for a step grows without limit if that is to come
+        ranges["learner/tally.rewards"] = (0, _COUNTLESS)
+        ranges["learner/tally.advised_step"] = (0, int(arrays["learner/tally.rewards"][0]))
     checks = [(name, arrays[name], *ends) for name, ends in ranges.items() if name in arrays]
     if "learner/whims" in arrays:
         checks.append(("learner/whims", arrays["learner/whims"][:, 0], 0, last_action))

@@ -93,6 +93,15 @@ def test_a_sealed_array_of_the_wrong_shape_is_refused(file, agent, name):
         Agent.load(file)
 
 
+@pytest.mark.parametrize("name", ["learner/tally.rewards", "learner/tally.advised_step"])
+def test_a_count_that_would_make_a_step_endless_is_refused(file, agent, name):
+    snapshot = agent.snapshot()
+    snapshot.arrays[name][0] = 2**63 - 1
+    archive.write(snapshot, file)
+    with pytest.raises(CheckpointError, match=f"`{name}` holds a number outside"):
+        Agent.load(file)
+
+
 def test_no_saved_number_can_send_a_kernel_out_of_bounds():
     """Uncompiled, kernels raise IndexError where machine code would write to memory that isn't ours."""
     command = [sys.executable, "-m", "tests.runtime.checkpoints.tamper"]
