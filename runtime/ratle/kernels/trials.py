@@ -53,6 +53,7 @@ def standings() -> Record:
         roamed=0,  # and in wild cards'
         worst=math.inf,  # the lowest score of any bout
         top=-math.inf,  # and the highest
+        own_worst=math.inf,  # the lowest that the learning weights have made
         last=0.0,  # the last bout's
         stale=0,  # the bouts in a row that scored exactly what the one before did
         timed_out=False,  # the policy's last bout ran out of time
@@ -124,6 +125,7 @@ def settle(table: Record, net: Net, timed_out: bool, verdict: int, rehearsed: fl
     now = table[0]
     now.bouts += 1
     now.worst, now.top = min(now.worst, now.score), max(now.top, now.score)
+    now.own_worst = min(now.own_worst, now.score if now.bout <= CHALLENGING else math.inf)
     same = now.bouts > 1 and abs(now.score - now.last) <= 1e-9 * abs(now.last)
     now.stale, now.last = now.stale + 1 if same else 0, now.score
     now.explored += now.length * (now.bout == EXPLORING)
@@ -234,11 +236,14 @@ def _crown(table: Record, net: Net, rating: float, sure: bool) -> None:
 
 @inline
 def _beats_advice(table: Record, rating: float, count: float) -> bool:
-    """Where luck plays a large part, one of many challengers would soon beat the advice by chance."""
+    """Where luck plays a large part, one of many challengers would soon beat the advice by chance.
+
+    Disasters that only the advice has met are no reason to doubt a challenger.
+    """
     now = table[0]
-    luck = now.scatter / max(now.held - 1, 1)
+    luck = min(now.scatter / max(now.held - 1, 1), ((now.top - now.own_worst) / 2) ** 2)
     doubt = math.sqrt((luck + now.variance) / 2 / count + luck / now.held)
-    doubt += (rating - now.worst) / (count + 1)  # as if the next bout were as bad as the worst
+    doubt += (rating - now.own_worst) / (count + 1)  # as if the next bout were as bad as the worst
     stake = now.record - now.worst
     return bool(rating - min(max(doubt - LEEWAY * stake, 0.0), stake) > now.record)
 

@@ -55,6 +55,11 @@ def test_advice_that_scored_the_worst_needs_no_proof_against_it():
     assert Ring(-200, -200).play(CHALLENGING, -200, -200, -190) == 3
 
 
+def test_advice_is_not_shielded_by_its_own_disasters():
+    assert Ring(-600, -400, -21_000).play(CHALLENGING, -100, -20, -110) == 3
+    assert Ring(-600, -10, -3_000).play(CHALLENGING, -100, -20, -110) == 3
+
+
 def test_a_policy_that_was_only_lucky_gives_way_to_the_advice_again():
     ring = Ring(-120, -118, -121)
     assert ring.play(CHALLENGING, -100, -102, -99) == 3
