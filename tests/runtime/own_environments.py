@@ -44,6 +44,7 @@ ACTION Left, Use, Right
 RULE Fetch: IF NOT HasKey THEN IF Cell = 3 THEN Use ELSE Left END END
 RULE Open: IF HasKey THEN IF Cell = 9 THEN Use ELSE Right END END
 """
+IDLING = "ACTION Left, Use, Right IF TRUE THEN DO_NOT Use END"
 
 
 class Boat(gymnasium.Env):

@@ -29,6 +29,12 @@ def advised(env, text, **keywords):
     return agent
 
 
+def by_weights(agent):
+    """Make a `replay` agent act on its Q values, as it does once a challenger has won."""
+    agent.learner.state.standings["raw"] = False
+    return agent
+
+
 def differences(one, other):
     """The names of the arrays in which two agents differ."""
     first, second = one.snapshot().arrays, other.snapshot().arrays

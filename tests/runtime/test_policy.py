@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from ratle import TaskError
 from tests.runtime.own_environments import CORRIDOR, Corridor
-from tests.runtime.support import STATEFUL, advised
+from tests.runtime.support import STATEFUL, advised, by_weights
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,8 @@ from tests.runtime.support import STATEFUL, advised
     ids=["plans", "dict"],
 )
 def test_a_vector_of_environments_scores_as_single_ones_do(make, text):
-    agent, envs = advised(make, text), SyncVectorEnv([make] * 3, autoreset_mode=AutoresetMode.SAME_STEP)
+    agent = by_weights(advised(make, text))
+    envs = SyncVectorEnv([make] * 3, autoreset_mode=AutoresetMode.SAME_STEP)
     observations, _ = envs.reset(seed=10)
     # What an earlier episode left behind must be cleared by `episode_start`.
     state = agent.predict(observations)[1]

@@ -10,7 +10,7 @@ from gymnasium import spaces, wrappers
 import ratlec
 from ratle import Agent, RunError, TaskError
 from ratle.spaces import Slots, from_data, to_data
-from tests.runtime.own_environments import BOAT, CORRIDOR, Boat, Corridor
+from tests.runtime.own_environments import BOAT, CORRIDOR, IDLING, Boat, Corridor
 from tests.runtime.support import EXAMPLES, OWN, advised, differences
 
 SPACES = [
@@ -130,8 +130,8 @@ def test_masks_starts_and_reused_arrays():
 
 
 def test_an_endless_episode_is_cut_unless_a_wrapper_states_a_limit():
-    assert Agent(Corridor).evaluate(1).tolist() == [-1000]
-    assert Agent(lambda: wrappers.TimeLimit(Corridor(), 1500)).evaluate(1).tolist() == [-1500]
+    assert advised(Corridor, IDLING).evaluate(1).tolist() == [-1000]
+    assert advised(lambda: wrappers.TimeLimit(Corridor(), 1500), IDLING).evaluate(1).tolist() == [-1500]
 
 
 def test_wrappers_are_obeyed_on_our_own_simulators_too():

@@ -95,13 +95,13 @@ def choices_of(policy: Contender, experience: Experience, references: Sequence[s
     network, way = policy.network, policy.how[0]
     links = action_links(network.trained(POLICY).links) if way.obey else []
     reading = read(network, experience, [*references, *(link.source for link in links)])
-    values, options = reading.q, reading.legal
+    values, options, blind = reading.q, reading.legal, way.epsilon == 1 or way.hunches
     if way.obey:
         totals = advised(network, reading, links)
         options = best(totals, options)
-        values = totals if way.epsilon == 1 else values
+        values = totals if blind else values
     top = best(values, options)
-    if not (way.toss or way.epsilon == 1):
+    if not (way.toss or blind):
         top &= np.cumsum(top, 0) == 1
     return Choices(np.where(reading.legal, values, -np.inf), top / np.maximum(top.sum(0), 1), reading)
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ratle.errors import TaskError
-from ratle.explain.choices import action_index, best
+from ratle.explain.choices import action_index
 from ratle.explain.parts import owners, rule_parts, title
-from ratle.kernels.jit import Doubles
+from ratle.kernels.acting import FINE, decide
+from ratle.kernels.jit import Doubles, bind
 
 if TYPE_CHECKING:
     from ratle.agent import Agent
@@ -19,7 +20,7 @@ class Explanation:
     """Each array has an entry for each action, and `q` is `rest` plus every rule's share."""
 
     actions: tuple[str, ...]
-    action: str | None  # the best legal one, if any is legal
+    action: str | None  # the one that `predict` takes, if any is legal
     q: Doubles  # in the environment's rewards
     rules: dict[str, Doubles]  # by the rule's id
     rest: Doubles
@@ -45,14 +46,12 @@ def why(
 ) -> Explanation:
     """Explain one player's observation. `state` is what `predict` takes with that observation."""
     network, advice = agent.network, agent.network.trained()
-    values, q, legal = _evaluated(agent, observation, state, action_mask)
+    values, q, chosen = _evaluated(agent, observation, state, action_mask)
     cells, index = network.layout.cells, action_index(network)
     actions = tuple(x.name for x in advice.actions) or tuple(map(str, agent.choices))
     shares = {rule.id: np.zeros(len(actions)) for rule in advice.rules}
-    votes = np.zeros(len(actions))
     for link, rules in owners(advice):
         value = values[cells[link.source]]
-        votes[index[link.target]] += link.weight * (value > 0.5)
         for rule in rules:
             shares[rule][index[link.target]] += network.net.gain * link.weight * value / len(rules)
 
@@ -64,7 +63,6 @@ def why(
                 name = link.target.removeprefix("forbid:")
                 forbidden[name] = tuple(dict.fromkeys((*forbidden.get(name, ()), parts.rule.id)))
 
-    options = best(votes, legal) if agent.learner.greedy[0].obey else legal
     returns = agent.learner.in_reward_units(q)
     # Where a learner squashes its totals, every share of a total shrinks alike.
     near_zero = np.where(np.abs(q) < 1e-9, 1e-9, q)
@@ -72,7 +70,7 @@ def why(
     shares = {rule: share * scale for rule, share in shares.items()}
     return Explanation(
         actions=actions,
-        action=actions[int(np.argmax(np.where(options, q, -np.inf)))] if options.any() else None,
+        action=None if chosen is None else actions[chosen],
         q=returns,
         rules=shares,
         rest=returns - sum(shares.values()),
@@ -83,7 +81,7 @@ def why(
 
 
 def _evaluated(agent: "Agent", observation: Any, state: Any, action_mask: Any) -> tuple[Any, Any, Any]:
-    """The cells' values, the Q values, and which actions are legal."""
+    """The cells' values, the Q values, and the action that is taken, if any can be."""
     network, space = agent.network, agent.task.observation_space
     slots = np.zeros((1, network.slots.size))
     try:
@@ -102,6 +100,9 @@ def _evaluated(agent: "Agent", observation: Any, state: Any, action_mask: Any) -
     if action_mask is not None and np.size(action_mask) != network.actions:
         raise TaskError(f"`action_mask` has {np.size(action_mask)} entries for {network.actions} actions")
     batch = network.evaluate(slots, None if state is None else np.ravel(state))
-    values = batch.cells.values[0, :, 0]
-    allowed = True if action_mask is None else np.ravel(action_mask).astype(bool)
-    return values, batch.q[0], allowed & (values[-network.actions - 1 : -1] <= 0.5)
+    view = network.view(1)
+    view.batch.slots[...], view.batch.state[...] = batch.slots, batch.state
+    view.allowed[...] = True if action_mask is None else np.ravel(action_mask)
+    arguments = network.net, view, 1, agent.learner.greedy
+    chosen = int(view.actions[0]) if bind(decide, *arguments)(*arguments) == FINE else None
+    return batch.cells.values[0, :, 0], batch.q[0], chosen

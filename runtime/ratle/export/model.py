@@ -9,6 +9,7 @@ import onnx
 from ratle.export.advice import Cells
 from ratle.export.graph import Graph, Value
 from ratle.kernels import dense
+from ratle.kernels.acting import FICKLENESS
 from ratle.kernels.network import POLICY
 from ratle.network import Network
 from ratle.spaces import Slots
@@ -31,7 +32,7 @@ def to_onnx(agent: "Agent") -> onnx.ModelProto:
     forbidden = cells.total(actions, actions, firing=crisp) > 0.5
     legal = graph.input("action_mask", bool, (BATCH, actions)) & ~forbidden
 
-    index = _choose(graph, agent, cells, q, legal)
+    index = _choose(graph, agent, cells, slots, q, legal)
     table = _choices(agent)
     stuck = legal.cast(float).reduce("Max").equals(0.0)
     action = graph.op("Gather", table, stuck.choose(np.int64(actions), index).reshape(-1))
@@ -79,7 +80,7 @@ def _layers(graph: Graph, network: Network, slots: Value) -> Value:
     return values.cast(float)
 
 
-def _choose(graph: Graph, agent: "Agent", cells: Cells, q: Value, legal: Value) -> Value:
+def _choose(graph: Graph, agent: "Agent", cells: Cells, slots: Value, q: Value, legal: Value) -> Value:
     """The action's index, in the learner's greedy manner. `kernels.acting.choose` is the original."""
     how = agent.learner.greedy[0]
     if how["obey"]:
@@ -88,6 +89,10 @@ def _choose(graph: Graph, agent: "Agent", cells: Cells, q: Value, legal: Value) 
         legal = legal & ~(favour < most - graph.op("Abs", most) * 1e-12)
     if how["epsilon"] == 1:
         q = graph.op("RandomUniformLike", q)
+    if how["hunches"]:
+        sizes = agent.task.slots.size, agent.network.actions
+        by_slot, by_action = (np.sqrt(np.arange(size) + np.pi) for size in sizes)
+        q = graph.op("Mod", graph.op("Abs", slots @ by_slot[:, None] * FICKLENESS * by_action), 1.0, fmod=1)
     return graph.op("ArgMax", legal.choose(q, -np.inf), axis=1)
 
 

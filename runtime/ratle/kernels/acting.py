@@ -1,7 +1,9 @@
 """From Q values to actions: masks, the choice, and the state that carries to the next step."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from ratle.kernels.chance import Stream, uniform
 from ratle.kernels.dense import exponential, squash
@@ -10,6 +12,8 @@ from ratle.kernels.network import POLICY, Batch, Net, action_cell, evaluate
 
 #: What a step returns. All but FINE stop the run.
 FINE, NOT_FINITE, NO_ACTION = range(3)
+#: A hunch changes from end to end when a slot changes by about one over this.
+FICKLENESS = 1e5
 
 
 class View(NamedTuple):
@@ -30,17 +34,18 @@ def manner(
     obey: bool = False,
     toss: bool = False,
     squashed: bool = False,
+    hunches: bool = False,
 ) -> Record:
     """How to choose among the legal actions.
 
     With `obey`, only among those that the firing rules favour most. Then one at random with
     probability `epsilon`; else by Boltzmann's rule at a `temperature` above 0; else the best, with
     ties going to the first or, with `toss`, to any. Boltzmann's rule reads the network's totals
-    or, with `squashed`, the values in (-1, 1) that they stand for.
+    or, with `squashed`, the values in (-1, 1) that they stand for. With `hunches`, the best is
+    the one with the highest `hunch`, and not the highest Q.
     """
-    return record(
-        temperature=float(temperature), epsilon=float(epsilon), obey=obey, toss=toss, squashed=squashed
-    )
+    switches = {"obey": obey, "toss": toss, "squashed": squashed, "hunches": hunches}
+    return record(temperature=float(temperature), epsilon=float(epsilon), **switches)
 
 
 @inline
@@ -89,28 +94,46 @@ def bonus(view: View, player: int) -> float:
 
 @inline
 def advised(net: Net, copy: int, batch: Batch, sample: int, action: int) -> float:
-    """The total of an action's links from units that fire, in a float64 batch."""
-    wiring, weight = net.wiring, 0.0
+    """The total of an action's links from units that fire."""
+    wiring, weight, lanes = net.wiring, 0.0, batch.cells.values.shape[2]
+    values = batch.cells.values[sample // lanes, :, sample % lanes]
     node = len(wiring.activations) - 2 * wiring.actions - 1 + action
     for link in range(wiring.starts[node], wiring.starts[node + 1]):
-        if batch.cells.values[sample, wiring.sources[link], 0] > 0.5:
+        if values[wiring.sources[link]] > 0.5:
             weight += net.links[copy, link]
     return weight
 
 
+@inline
+def imprint(slots: NDArray[Any]) -> float:
+    """An observation boiled down to one number."""
+    whole = 0.0
+    for slot in range(len(slots)):
+        whole += slots[slot] * math.sqrt(slot + math.pi)
+    return whole * FICKLENESS
+
+
+@inline
+def hunch(seen: float, action: int) -> float:
+    """A number in [0, 1) that is as good as random, but always the same for an `imprint` and an action."""
+    return abs(seen * math.sqrt(action + math.pi)) % 1
+
+
 @kernel
-def choose(net: Net, view: View, player: int, how: Record) -> int:
-    """One legal action, for a player whose view has just been perceived."""
+def choose(net: Net, copy: int, view: View, player: int, how: Record) -> int:
+    """One legal action, for a player whose view that copy of the weights has just perceived."""
     odds, q, actions, way = view.odds, view.batch.q[player], net.wiring.actions, how[0]
     for action in range(actions):
         odds[action] = view.legal[player, action]
     if way.obey:
-        _keep_advised(net, view, player)
+        _keep_advised(net, copy, view, player)
     if way.epsilon == 0 or uniform(view.random) >= way.epsilon:
-        best = -1
+        best, top, seen = -1, -math.inf, imprint(view.batch.slots[player]) if way.hunches else 0.0
         for action in range(actions):
-            if odds[action] and (best < 0 or q[action] > q[best]):
-                best = action
+            if odds[action]:
+                rank = hunch(seen, action) if way.hunches else q[action]
+                if rank > top:
+                    best, top = action, rank
         if way.temperature == 0 and not way.toss:
             return best
         _weigh(odds, q, q[best], way.temperature, way.squashed)
@@ -130,10 +153,10 @@ def _weigh(odds: Doubles, q: Doubles, best: float, temperature: float, squashed:
 
 
 @kernel
-def _keep_advised(net: Net, view: View, player: int) -> None:
+def _keep_advised(net: Net, copy: int, view: View, player: int) -> None:
     odds, most = view.odds, -math.inf
     for action in range(len(odds)):
-        odds[action] = advised(net, POLICY, view.batch, player, action) if odds[action] else -math.inf
+        odds[action] = advised(net, copy, view.batch, player, action) if odds[action] else -math.inf
         most = max(most, odds[action])
     for action in range(len(odds)):
         odds[action] = odds[action] >= most - 1e-12 * abs(most)
@@ -169,5 +192,5 @@ def decide(net: Net, view: View, count: int, how: Record) -> int:
     status = perceive(net, POLICY, view, count, True)
     if status == FINE:
         for player in range(count):
-            commit(net, view, player, choose(net, view, player, how))
+            commit(net, view, player, choose(net, POLICY, view, player, how))
     return status

@@ -34,9 +34,8 @@ def cooling(updates: int, youth: int) -> float:
 @inline
 def _moments(gradient: Pack, mean: Pack, square: Pack) -> tuple[Pack, Pack]:
     # The constants keep the moments of a weight that gets no gradient from becoming denormal.
-    return _FIRST * mean + (1 - _FIRST) * gradient + 1e-30, _SECOND * square + (
-        1 - _SECOND
-    ) * gradient * gradient + 1e-30
+    mean = _FIRST * mean + (1 - _FIRST) * gradient + 1e-30
+    return mean, _SECOND * square + (1 - _SECOND) * gradient * gradient + 1e-30
 
 
 @apart

@@ -24,7 +24,7 @@ def start_bout(learner: Replay, net: Net, scene: Scene) -> None:
     stage, table, effects, batch = learner.stage, learner.standings, learner.effects, learner.batch
     now, random, promising = stage.tally[0], scene.sight.random, False
     now.cut_at = min(now.cut_at, scene.clock[0].limit)
-    now.unit, now.lost = learner.tally[0].unit, table[0].worst
+    now.unit, now.lost, now.raw = learner.tally[0].unit, table[0].worst, table[0].raw
     note_start(stage, scene.sight.batch.slots[0])
     if not table[0].rematches:
         field(net, STEADY, learner.leads, 1.0)

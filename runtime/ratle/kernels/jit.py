@@ -107,9 +107,8 @@ def _specialized(function: Any, signature: tuple[Any, ...]) -> Any:
         logging.getLogger("ratle").info("Compiling for this machine. It happens only once.")
     _COMPILERS.append(compiler)
     thresholds = gc.get_threshold()
-    gc.set_threshold(
-        10_000, 10, 1_000
-    )  # most of numba's objects stay alive, and searching them takes seconds
+    # Most of numba's objects stay alive, and searching them takes seconds.
+    gc.set_threshold(10_000, 10, 1_000)
     try:
         return compiler.compile(signature)
     finally:

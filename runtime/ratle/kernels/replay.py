@@ -14,13 +14,7 @@ from ratle.kernels.network import POLICY, Net
 from ratle.kernels.replay_state import Replay
 from ratle.kernels.scales import note_observation, note_reward
 from ratle.kernels.stage import Stage
-from ratle.kernels.trials import (
-    DEFENDING,
-    EXPLORING,
-    LONGEST_BOUT,
-    RETRYING,
-    hopeless,
-)
+from ratle.kernels.trials import DEFENDING, EXPLORING, LONGEST_BOUT, RETRYING, hopeless
 from ratle.kernels.turns import CONTINUED, STARTED, TERMINATED, TRUNCATED, Scene, step
 from ratle.kernels.updating import YOUTH, learn
 from ratle.kernels.walls import note_ending, note_passage
@@ -42,6 +36,8 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
     if standing.bout == EXPLORING:
         field(net, ONLINE, learner.leads, _obedience(learner.standings))
     playing = POLICY if standing.bout == DEFENDING else FALLBACK if standing.bout == RETRYING else CHALLENGER
+    raw = standing.raw if playing == POLICY else playing == FALLBACK and standing.floor_raw
+    how = learner.literal if raw else learner.greedy
     status = perceive(net, playing, view, len(view.actions), event <= CONTINUED)
     if status != FINE:
         return status
@@ -50,7 +46,7 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
         if event <= CONTINUED:
             action = whim(view, player, learner.whims[player], epsilon) if standing.bout == EXPLORING else -1
             explored = action >= 0
-            action = action if explored else choose(net, view, player, learner.greedy)
+            action = action if explored else choose(net, playing, view, player, how)
         remember(learner.memory, view, player, action, reward, explored)
         note_observation(learner.seen, view.batch.slots[player], learner.memory.marks[0].written)
         _note_place(learner.stage, view, player, reward, event)

@@ -23,7 +23,8 @@ class Replay(NamedTuple):
     knobs: Record  # the settings
     tally: Record
     standings: Record
-    greedy: Record
+    greedy: Record  # the manner in which weights play
+    literal: Record  # and advice that is still raw
     updates: float  # for each step
     epsilon: float
     eager: bool  # whether to work harder at first, and when advice is new

@@ -82,7 +82,7 @@ def _choose(learner: Rules, net: Net, view: View, player: int) -> int:
     if options == 0:
         return -1
     if learner.knobs[0].exploration != SOFTMAX:
-        return choose(net, view, player, learner.exploring)
+        return choose(net, POLICY, view, player, learner.exploring)
     for action in range(len(q)):
         view.odds[action] = legal[action] * (max(q[action], 0.0) if positive else 1.0)
     return draw(view.odds, view.random)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratle.kernels.acting import finite
+from ratle.kernels.acting import advised, finite, hunch, imprint
 from ratle.kernels.adam import AVERAGE
 from ratle.kernels.chance import Stream, uniform
 from ratle.kernels.effects import USUAL, Effects, favourite
 from ratle.kernels.jit import Doubles, Flags, Record, Singles, apart, inline, record
-from ratle.kernels.network import Batch, Net, evaluate
+from ratle.kernels.network import POLICY, Batch, Net, evaluate
 from ratle.kernels.scales import USUAL_REWARD
 from ratle.kernels.simd import WIDTH
 from ratle.kernels.trials import LONGEST_BOUT
@@ -53,6 +53,7 @@ def new_stage(slots: int, actions: int, players: int) -> Stage:
             cut_at=LONGEST_BOUT,  # the length of the last episode that ran out of time
             unit=1.0,  # of reward, in the model
             lost=0.0,  # the score of a bout that goes astray
+            raw=False,  # as in the standings
             played=0,  # the steps on the stage so far
             strain=0.0,  # in the last play: how far outside the walls a bout's steps were, in all
             daring=0.0,  # and a measure that grows steeply with how far out they reached
@@ -128,6 +129,9 @@ def play(stage: Stage, effects: Effects, net: Net, copy: int, batch: Batch, scor
         now.played += 1
         evaluate(net, copy, batch, count)
         for lane in range(count):
+            for option in range(net.wiring.actions * (now.raw and copy == POLICY)):
+                tiebreak = 1e-9 * hunch(imprint(batch.slots[lane]), option)
+                batch.q[lane, option] = advised(net, copy, batch, lane, option) + tiebreak
             action = favourite(net, batch, lane, stage.allowed)
             for slot in range(slots):
                 model.slots[lane, slot] = batch.slots[lane, slot]

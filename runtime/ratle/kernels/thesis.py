@@ -47,7 +47,7 @@ def _step(learner: Thesis, net: Net, scene: Scene, reward: float, event: int) ->
     for player in range(len(view.actions)):
         action = TERMINAL if event == TERMINATED else CUT
         if event <= CONTINUED:
-            action = choose(net, view, player, learner.exploring)
+            action = choose(net, POLICY, view, player, learner.exploring)
         if learner.method == ONLINE:
             _retain(learner, view, player, action)
         else:

@@ -66,6 +66,7 @@ def standings() -> Record:
         form=0.0,  # the fading mean of their scores
         weight=0.0,  # the number of trials that it amounts to
         variance=0.0,  # of a score, from the differences between neighbours, which a trend doesn't swell
+        raw=True,  # the policy is only the advice as given, so where that is silent its Q values are noise
         advised=False,  # the policy has advice that no challenger has yet beaten
         probation=False,  # that advice is new, and FALLBACK is what the policy was before
         held=0.0,  # the number of bouts that the policy's record amounts to
@@ -75,7 +76,8 @@ def standings() -> Record:
         lowest=math.inf,  # the lowest score that the policy itself has made
         ties=0,  # the challengers that scored exactly that
         rejected=0,  # challengers turned down since the policy last played
-        floor_advised=False,  # as `advised`, `held`, `record` and `scatter`, for FALLBACK
+        floor_raw=False,  # as `raw`, `advised`, `held`, `record` and `scatter`, for FALLBACK
+        floor_advised=False,
         floor_held=0.0,
         floor=0.0,
         floor_scatter=0.0,
@@ -218,19 +220,26 @@ def _trials_in_form(table: Record) -> float:
     return float(2 * table[0].weight - 1)
 
 
+@apart
+def shelve(table: Record, net: Net) -> None:
+    """Make the policy, with its record, the fallback."""
+    now = table[0]
+    blend(net, POLICY, FALLBACK, 1.0)
+    now.floor_held, now.floor, now.floor_scatter = now.held, now.record, now.scatter
+    now.floor_raw, now.floor_advised = now.raw, now.advised
+
+
 @inline
 def _crown(table: Record, net: Net, rating: float, sure: bool) -> None:
     """Make the challenger the policy. Advice that it replaces becomes the fallback."""
     now, count = table[0], _trials_in_form(table)
     if now.advised and not (now.probation and now.record < now.floor):
-        blend(net, POLICY, FALLBACK, 1.0)
-        now.floor_held, now.floor, now.floor_scatter = now.held, now.record, now.scatter
-        now.floor_advised = True
+        shelve(table, net)
     blend(net, CHALLENGER, POLICY, 1.0)
     if sure or now.held == 0 or rating >= now.record:  # so that forgiven lags can't add up
         now.record, now.error = rating, math.sqrt(now.variance / count)
     now.held = 1.0 if sure else min(count, MOST_HELD)  # a rehearsed rating owes nothing to the form
-    now.rejected, now.advised, now.probation = 0, False, False
+    now.rejected, now.raw, now.advised, now.probation = 0, False, False, False
     now.scatter, now.lowest = now.variance * (now.held - 1), now.score
 
 
@@ -258,7 +267,8 @@ def _judge_policy(table: Record, net: Net) -> None:
     if now.floor_held and now.record < now.floor - (not over) * math.sqrt(now.variance / now.held):
         blend(net, FALLBACK, POLICY, 1.0)
         now.held, now.record, now.scatter = now.floor_held, now.floor, now.floor_scatter
-        now.advised, now.probation, now.floor_held, now.error = now.floor_advised, False, 0.0, 0.0
+        now.raw, now.advised = now.floor_raw, now.floor_advised
+        now.probation, now.floor_held, now.error = False, 0.0, 0.0
     elif over:
         now.advised = now.floor_advised or now.record > now.floor + math.sqrt(now.variance / now.held)
         now.probation, now.floor_held = False, 0.0

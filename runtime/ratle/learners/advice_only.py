@@ -13,5 +13,5 @@ class AdviceOnly(Learner):
     def __init__(self, settings: Settings, task: Task, actions: int, seed: int) -> None:
         super().__init__(settings, task, actions, seed)
         self.network = Network(task.slots, actions, Blueprint())
-        self.tested = self.greedy = manner(obey=True, epsilon=1.0)
+        self.manners = (manner(obey=True, epsilon=1.0),) * 2
         self.state = Player(self.tested)

@@ -54,11 +54,20 @@ class Learner:
 
     network: Network
     state: Any  # a NamedTuple of arrays; `link` may replace it
-    tested: Record  # the `acting.manner` of evaluation, and of predict(deterministic=False)
-    greedy: Record  # that of predict(deterministic=True)
+    manners: tuple[Record, Record]  # `tested` and `greedy`
 
     def __init__(self, settings: Any, task: Task, actions: int, seed: int) -> None:
         self.settings, self.task = settings, task
+
+    @property
+    def tested(self) -> Record:
+        """The `acting.manner` of evaluation, and of predict(deterministic=False)."""
+        return self.manners[0]
+
+    @property
+    def greedy(self) -> Record:
+        """That of predict(deterministic=True)."""
+        return self.manners[1]
 
     def link(self, linked: Linked) -> None:
         """Take on joined advice, keeping all that has been learned."""

@@ -10,14 +10,13 @@ from pydantic import Field
 from ratle.kernels import dense
 from ratle.kernels.acting import manner
 from ratle.kernels.adam import COPIES, FALLBACK, ONLINE, SPARES, Strides
-from ratle.kernels.jit import Doubles, bind
+from ratle.kernels.jit import Doubles, Record, bind
 from ratle.kernels.memory import Memory, new_memory, reread
-from ratle.kernels.network import POLICY
 from ratle.kernels.replay import Replay
 from ratle.kernels.replay_state import tally
 from ratle.kernels.simd import WIDTH
 from ratle.kernels.stage import new_stage
-from ratle.kernels.trials import DEFENDING, standings
+from ratle.kernels.trials import DEFENDING, shelve, standings
 from ratle.learners.base import Learner, Settings
 from ratle.learners.model import new_effects
 from ratle.linking.linker import Linked
@@ -86,7 +85,7 @@ class ReplayLearner(Learner):
         self.network = Network(task.slots, actions, blueprint)
         random = np.random.default_rng(seed)
         self.network.scatter(random)  # with outputs of zero, so that only the advice speaks
-        self.tested, self.greedy = manner(), manner()
+        self.manners, self._raw_greedy = (manner(), manner()), manner(obey=True, hunches=True)
         rows = max(min(settings.capacity, MEMORY_BUDGET // (4 * task.slots.size)), 2 * settings.batch)
         rows -= rows % task.players
         effects = new_effects(task.slots, actions, settings.batch, random)
@@ -104,12 +103,23 @@ class ReplayLearner(Learner):
             tally=tally(),
             standings=standings(),
             greedy=manner(toss=True),
+            literal=manner(obey=True, epsilon=1.0),
             updates=1.0 if settings.updates is None else settings.updates,
             epsilon=settings.epsilon * (UNRELATED if task.slots.discrete.all() else 1.0),
             eager=settings.updates is None,
             discount=DISCOUNT if settings.discount is None else settings.discount,
             foresight=FORESIGHT if settings.discount is None else math.inf,
         )
+        self._raw = self.state.standings["raw"]
+
+    @property
+    def tested(self) -> Record:
+        """Until weights that have learned replace it, the advice is followed as `advice-only` follows it."""
+        return self.state.literal if self._raw[0] else self.manners[0]
+
+    @property
+    def greedy(self) -> Record:
+        return self._raw_greedy if self._raw[0] else self.manners[1]
 
     def _strides(self) -> Strides:
         """Step sizes under which a threshold moves by a share of its input's range, whatever that is.
@@ -169,10 +179,7 @@ class ReplayLearner(Learner):
         if withdrawn:  # the policies that earned the records are gone
             now.held, now.floor_held, now.probation = 0, 0, False
         if now.held and not now.probation:
-            for weights in (net.links, net.dense, net.standard):
-                weights[FALLBACK] = weights[POLICY]
-            now.floor_held, now.floor, now.floor_scatter = now.held, now.record, now.scatter
-            now.floor_advised = now.advised
+            bind(shelve, self.state.standings, net)(self.state.standings, net)
         net.links[FALLBACK, new & to_action & (net.wiring.pace > 0)] = 0
         now.held, now.record, now.scatter, now.rejected, now.stale = 0, 0, 0, 0, 0
         stage = self.state.stage.tally[0]

@@ -94,7 +94,7 @@ class RulesLearner(Learner):
     def __init__(self, settings: RulesSettings, task: Task, actions: int, seed: int) -> None:
         super().__init__(settings, task, actions, seed)
         self.network = Network(task.slots, actions, Blueprint(crisp=True))
-        self.tested, self.greedy = manner(toss=True), manner()
+        self.manners = manner(toss=True), manner()
         self._tuned: list[Rule] = []
         self.state = self._new_state()
 

@@ -60,7 +60,7 @@ class ThesisLearner(Learner):
         self.network = Network(task.slots, actions, blueprint)
         self._scatter_weights(np.random.default_rng(seed))
         self._scale_inputs()
-        self.tested, self.greedy = (
+        self.manners = (
             manner(temperature=settings.test_temperature, obey=obey, squashed=True),
             manner(obey=obey),
         )

@@ -21,8 +21,9 @@ def openings(
 ) -> Iterator[Link]:
     """Links into each new unit from the level below it, and from each new conclusion to actions.
 
-    With `inner`, the other new units are linked to actions too. A unit gets at most `most` of each,
-    drawn evenly where there are more to choose from, so that links grow only as the advice does.
+    With `inner`, the other new units are linked to actions too, and all links to actions start at zero,
+    so that they break no ties. A unit gets at most `most` of each kind, drawn evenly where there are
+    more to choose from, so that links grow only as the advice does.
     """
     sources: dict[str, set[str]] = defaultdict(set)
     for link in graph.links.values():
@@ -49,4 +50,5 @@ def openings(
             for source, target in pairs:
                 if source not in sources[target]:
                     weight = chance.uniform(-NEAR_ZERO, NEAR_ZERO) / size.get(source, 1.0)
-                    yield Link(source=source, target=target, weight=weight, added=True)
+                    silent = inner and target != reference
+                    yield Link(source=source, target=target, weight=0.0 if silent else weight, added=True)

@@ -14,7 +14,7 @@ import ratlec
 from ratle import Agent
 from ratle.commands.run import main
 from ratle.commands.running import summary
-from tests.runtime.own_environments import BOAT, CORRIDOR
+from tests.runtime.own_environments import BOAT, CORRIDOR, IDLING
 from tests.runtime.support import EXAMPLES, OWN, differences, invoke, run_json
 
 CAR = EXAMPLES / "mountain_car.rtl"
@@ -159,7 +159,8 @@ def test_exporting_a_saved_agent_needs_no_environment_and_changes_nothing():
 
 
 def test_a_cut_episode_is_mentioned():
-    result = invoke("--env", f"{OWN}:Corridor", "--steps", 0, "--eval-episodes", 1)
+    idling = write("idling.rtl", IDLING)
+    result = invoke("--env", f"{OWN}:Corridor", "--steps", 0, "--apply", idling, "--eval-episodes", 1)
     assert "episodes were cut after 1,000 steps" in result.stdout
     advice = write("corridor.rtl", CORRIDOR)
     assert "were cut" not in invoke("--env", f"{OWN}:Corridor", "--steps", 0, "--apply", advice).stdout

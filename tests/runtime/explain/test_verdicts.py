@@ -9,6 +9,7 @@ from ratle.explain.review import review
 from ratle.explain.verdicts import judge
 from ratle.explain.worth import with_worth
 from ratle.kernels.network import POLICY
+from tests.runtime.support import by_weights
 
 
 def by_name(agent):
@@ -21,7 +22,7 @@ def insist(agent, q):
     weights = np.zeros_like(agent.network.layer(last))
     weights[-1, : len(q)] = q
     agent.network.set_layer(last, weights)
-    return agent
+    return by_weights(agent)
 
 
 def test_only_the_harmful_rule_is_overruled(mixed):

@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from ratle.export import to_onnx
 from tests.runtime.own_environments import BOAT, CORRIDOR, Boat, Corridor
-from tests.runtime.support import EXAMPLES, STATEFUL, advised
+from tests.runtime.support import EXAMPLES, STATEFUL, advised, by_weights
 from tests.runtime.test_task import Sampler
 
 
@@ -48,6 +48,7 @@ def example(name):
         ("Taxi-v4", example("taxi.rtl"), {}),
         ("Taxi-v4", example("taxi.rtl"), {"learner": "advice-only"}),
         ("Pendulum-v1", example("pendulum.rtl"), {}),
+        ("MountainCar-v0", "USE mountain_car IF Velocity > 0.003 THEN DO_NOT Coast END", {"updates": 0}),
         ("Blackjack-v1", "ACTION Stick, Hit", {}),
         (Corridor, CORRIDOR, {}),
         (Boat, BOAT, {"learner": "thesis"}),
@@ -61,6 +62,7 @@ def example(name):
         "taxi",
         "advice-only",
         "atan2",
+        "raw",
         "tuple",
         "dict",
         "points",
@@ -69,8 +71,8 @@ def example(name):
 )
 def test_the_same_actions(env, text, keywords):
     agent = advised(env, text, **keywords).learn(400)
-    if agent.learner_name == "replay":  # Its policy may still be the advice alone, with silent layers.
-        network, last = agent.network, len(agent.network.table) - 1
+    if agent.learner_name == "replay" and not keywords:  # Its policy may still be raw, with silent layers.
+        network, last = by_weights(agent).network, len(agent.network.table) - 1
         network.net.standard[0] = network.net.standard[1]
         network.set_layer(last, np.random.default_rng(0).normal(0, 0.01, network.layer(last).shape))
     session, env, chosen = session_of(agent), agent.task.eval_env, set()

@@ -107,12 +107,12 @@ def test_the_step_on_the_screen_follows_new_advice_at_once(begin):
     views.frame(session, 0, 0)
     before = views.frame(session, 3, 0)
     session.apply(
-        "IF Position < 0 THEN PushRight END IF Position < 0 THEN NEVER Coast END "
+        "IF Position < 0 THEN PushLeft END IF Position < 0 THEN NEVER Coast END "
         "IF Position > 0 THEN Coast END"
     )
     after = views.frame(session, 0, 0)
     assert (after["length"], after["inputs"], after["image"]) == (3, before["inputs"], before["image"])
-    assert [[x["chosen"] for x in frame["actions"]] for frame in (before, after)] == [[1, 0, 0], [0, 0, 1]]
+    assert [[x["chosen"] for x in frame["actions"]] for frame in (before, after)] == [[0, 0, 1], [1, 0, 0]]
     assert [x["legal"] for x in after["actions"]] == [True, False, True]
     assert after["rules"] == [rule.id for rule in session.agent.advice.rules[:2]]
     assert {session.agent.advice.units[at].label for at in after["units"]} == {"Position < 0"}
