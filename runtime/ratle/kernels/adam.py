@@ -39,10 +39,13 @@ def _moments(gradient: Pack, mean: Pack, square: Pack) -> tuple[Pack, Pack]:
 
 
 @apart
-def descend(net: Net, strides: Strides, rate: float, share: float, updates: int, conditions: float) -> None:
+def descend(
+    net: Net, strides: Strides, rate: float, share: float, updates: int, conditions: float, decay: float
+) -> None:
     """Apply and clear the gradient, for the `updates`th time, and move the average by `share`.
 
-    `conditions` is a factor on the rate of the links into the advice's units.
+    `conditions` is a factor on the rate of the links into the advice's units. `decay` is that of all
+    dense weights, as a multiple of the rate.
     """
     rate *= math.sqrt(1 - math.pow(_SECOND, updates)) / (1 - math.pow(_FIRST, updates))
     online, average, gradients = net.dense[ONLINE], net.dense[AVERAGE], net.dense[GRADIENT]
@@ -50,9 +53,9 @@ def descend(net: Net, strides: Strides, rate: float, share: float, updates: int,
     for row in range(len(online)):
         mean, square = _moments(load(gradients, row, 0), load(means, row, 0), load(squares, row, 0))
         stride, keep = (
-            (rate * strides.first_size, 1 - rate * strides.first_decay)
+            (rate * strides.first_size, 1 - rate * max(strides.first_decay, decay))
             if row < strides.first_rows
-            else (rate, 1.0)
+            else (rate, 1 - rate * decay)
         )
         weight = load(online, row, 0) * keep - stride * mean / (root(square) + _FLOOR)
         store(means, row, 0, mean)

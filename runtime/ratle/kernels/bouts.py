@@ -1,6 +1,7 @@
 """Between the `replay` learner's bouts: who plays the next one, and what the last one proved."""
 
 from ratle.kernels.adam import AVERAGE, STEADY
+from ratle.kernels.effort import sprint, zeal
 from ratle.kernels.exploring import jolt
 from ratle.kernels.jit import NO, YES, apart, inline
 from ratle.kernels.loyalty import field
@@ -11,7 +12,6 @@ from ratle.kernels.revising import revise
 from ratle.kernels.stage import note_start
 from ratle.kernels.trials import CHALLENGING, UNSURE, WILD, line_up, settle
 from ratle.kernels.turns import TERMINATED, Scene
-from ratle.kernels.updating import head_start
 
 #: The steps on the stage that each real one earns a revision at first, and the most real ones that count.
 EFFORT, SAVINGS = 120, 300
@@ -26,9 +26,8 @@ def start_bout(learner: Replay, net: Net, scene: Scene) -> None:
     now.cut_at = min(now.cut_at, scene.clock[0].limit)
     now.unit, now.lost, now.raw = learner.tally[0].unit, table[0].worst, table[0].raw
     note_start(stage, scene.sight.batch.slots[0])
-    if not table[0].rematches:
-        field(net, STEADY, learner.leads, 1.0)
     if due(stage, effects, table):
+        field(net, STEADY, learner.leads, 1.0)
         effort = _effort(learner, net, effects.tally[0].steps - now.held_at)
         if calibrate(stage, effects, net, batch, table, random) and effort:
             revise(learner, net, effort, NO, random)
@@ -37,6 +36,8 @@ def start_bout(learner: Replay, net: Net, scene: Scene) -> None:
         if not promising:
             field(net, STEADY, learner.leads, 1.0)
             promising = rehearse(stage, effects, net, batch, table)
+    elif not table[0].rematches:
+        field(net, STEADY, learner.leads, zeal(learner))
     line_up(table, learner.knobs[0].exploring, promising)
     if table[0].bout == WILD:
         field(net, AVERAGE, learner.leads, 1.0)
@@ -51,7 +52,7 @@ def start_bout(learner: Replay, net: Net, scene: Scene) -> None:
 def _effort(learner: Replay, net: Net, waited: int) -> float:
     """The steps on the stage that so many real ones have earned a revision; or 0, if it can't help."""
     now = learner.stage.tally[0]
-    effort = EFFORT * min(waited, SAVINGS) * head_start(learner)
+    effort = EFFORT * min(waited, SAVINGS) * sprint(learner)
     fits = has_advice(net) and net.links.shape[1] <= MOST_LINKS and now.alike and learner.knobs[0].rate > 0
     return float(effort if fits and effort >= FEWEST_PLAYS * now.cut_at else 0.0)
 

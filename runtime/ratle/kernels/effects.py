@@ -79,6 +79,12 @@ def exact(effects: Effects) -> bool:
 
 
 @inline
+def rough(effects: Effects) -> float:
+    """Its `credit`, unless it is exact."""
+    return credit(effects) * (not exact(effects))
+
+
+@inline
 def hopeful(effects: Effects) -> bool:
     return _error(effects, 0.0) < HOPEFUL
 
@@ -155,7 +161,7 @@ def study(
     backpropagate(model, ONLINE, GRADIENT, batch, count)
     now.updates += 1
     calm = cooling(now.updates, YOUTH)
-    descend(model, effects.strides, RATE * calm, max(AVERAGING, 1 / now.updates), now.updates, 0.0)
+    descend(model, effects.strides, RATE * calm, max(AVERAGING, 1 / now.updates), now.updates, 0.0, 0.0)
 
 
 @apart

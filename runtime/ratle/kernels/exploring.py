@@ -1,10 +1,10 @@
-"""How the `replay` learner tries something else: whims in exploring bouts, and wild cards."""
+"""How the `replay` learner tries something else: whims and untried actions, and wild cards."""
 
-from ratle.kernels.acting import View, draw
+from ratle.kernels.acting import View, draw, hunch, imprint
 from ratle.kernels.adam import CHALLENGER
 from ratle.kernels.chance import Stream, uniform
 from ratle.kernels.dense import PANEL, SOURCES
-from ratle.kernels.jit import Integers, apart, inline
+from ratle.kernels.jit import Flags, Integers, apart, inline
 from ratle.kernels.network import Net
 
 #: The most steps that one random action is repeated for.
@@ -29,6 +29,30 @@ def whim(view: View, player: int, current: Integers, epsilon: float) -> int:
         current[1] = min(1 / (1 - uniform(view.random)), LONGEST_WHIM)
     current[1] -= 1
     return int(current[0])
+
+
+@inline
+def _place(view: View, player: int, tried: Flags) -> int:
+    """The observation's row. Those that share one only explore a little less."""
+    return int(hunch(imprint(view.batch.slots[player]), 0) * len(tried))
+
+
+@apart
+def note_try(view: View, player: int, tried: Flags, action: int) -> None:
+    if len(tried):
+        tried[_place(view, player, tried), action] = True
+
+
+@apart
+def untried(view: View, player: int, tried: Flags) -> int:
+    """On coming back to an observation, a legal action that has never been taken there; or -1."""
+    if not len(tried):
+        return -1
+    taken, known, left = tried[_place(view, player, tried)], False, False
+    for action in range(len(taken)):
+        view.odds[action] = view.legal[player, action] and not taken[action]
+        known, left = known or taken[action], left or view.odds[action] > 0
+    return draw(view.odds, view.random) if known and left else -1
 
 
 @apart

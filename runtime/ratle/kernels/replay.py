@@ -6,7 +6,8 @@ from ratle.kernels.acting import FINE, View, bonus, choose, commit, perceive
 from ratle.kernels.adam import CHALLENGER, FALLBACK, ONLINE
 from ratle.kernels.bouts import end_bout, start_bout
 from ratle.kernels.effects import note_change
-from ratle.kernels.exploring import whim
+from ratle.kernels.effort import zeal
+from ratle.kernels.exploring import note_try, untried, whim
 from ratle.kernels.jit import Record, apart, inline
 from ratle.kernels.loyalty import field
 from ratle.kernels.memory import CUT, TERMINAL, remember
@@ -34,7 +35,7 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
         start_bout(learner, net, scene)
     epsilon = learner.epsilon * (0.5 + math.exp(-scene.clock[0].steps / YOUTH))
     if standing.bout == EXPLORING:
-        field(net, ONLINE, learner.leads, _obedience(learner.standings))
+        field(net, ONLINE, learner.leads, _obedience(learner.standings) * zeal(learner))
     playing = POLICY if standing.bout == DEFENDING else FALLBACK if standing.bout == RETRYING else CHALLENGER
     raw = standing.raw if playing == POLICY else playing == FALLBACK and standing.floor_raw
     how = learner.literal if raw else learner.greedy
@@ -45,8 +46,11 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
         action, explored = TERMINAL if event == TERMINATED else CUT, False
         if event <= CONTINUED:
             action = whim(view, player, learner.whims[player], epsilon) if standing.bout == EXPLORING else -1
+            if standing.bout == EXPLORING and action < 0:
+                action = untried(view, player, learner.tried)
             explored = action >= 0
             action = action if explored else choose(net, playing, view, player, how)
+            note_try(view, player, learner.tried, action)
         remember(learner.memory, view, player, action, reward, explored)
         note_observation(learner.seen, view.batch.slots[player], learner.memory.marks[0].written)
         _note_place(learner.stage, view, player, reward, event)

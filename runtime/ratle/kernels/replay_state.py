@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ratle.kernels.adam import Strides
 from ratle.kernels.effects import Effects
-from ratle.kernels.jit import Doubles, Integers, Record, record
+from ratle.kernels.jit import Doubles, Flags, Integers, Record, record
 from ratle.kernels.memory import Memory
 from ratle.kernels.network import Batch
 from ratle.kernels.stage import Stage
@@ -20,6 +20,7 @@ class Replay(NamedTuple):
     rows: Integers  # [sample]: the rows of the batch
     seen: Doubles  # what `scales` knows of each slot
     whims: Integers  # [player, (a random action, steps left to repeat it)]
+    tried: Flags  # [an observation's hash, action]; no rows unless every input is discrete
     knobs: Record  # the settings
     tally: Record
     standings: Record

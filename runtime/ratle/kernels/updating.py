@@ -4,7 +4,8 @@ import math
 
 from ratle.kernels.adam import AVERAGE, GRADIENT, ONLINE, STEADY, cooling, descend
 from ratle.kernels.chance import Stream, uniform
-from ratle.kernels.effects import contrast, credit, exact, hopeful, imagine, parting_gift, study
+from ratle.kernels.effects import contrast, credit, hopeful, imagine, parting_gift, rough, study
+from ratle.kernels.effort import age, haul, haul_updates, sprint_updates
 from ratle.kernels.jit import Flags, inline
 from ratle.kernels.loyalty import doubt, poll
 from ratle.kernels.memory import TERMINAL, best, fetch, oldest, recall, sweep
@@ -18,11 +19,11 @@ from ratle.kernels.turns import CONTINUED, Scene
 #: The steps before the first update, and the time scale on which ε and the rates fall.
 WARM_UP, YOUTH = 64, 10_000
 NEAREST_HORIZON = 10.0
-#: The model learns at every step while advice, or training, is younger than this; then at an eighth of them.
+#: The model learns at every step while advice, or training, is younger than this. Then it falls to an
+#: eighth of them, at once or over a long haul.
 ATTENTIVE = 2_000
-#: The extra updates for each step that an exact model allows, and the steps over which they die away.
-EXTRA_UPDATES, HEAD_START = 5, 1_500
-#: The same for the model's own cramming. After its first steps it crams only if it looks like becoming exact.
+#: The model's extra updates for each step, and the steps over which they die away. After its first steps
+#: it crams only if it looks like becoming exact.
 EXTRA_STUDIES, CRAMMING, FIRST_STEPS = 50, 250, 128
 #: The share of the rate that is left where errors are only noise.
 CAUTION = 0.25
@@ -37,6 +38,8 @@ FADING = 50_000
 FIRST_CLIP, TRUSTING = 0.2, 30_000
 #: Where steps can't be foretold, large rewards come by luck, and the limit is this share of the largest.
 LUCK = 0.6
+#: Weight decay, as a multiple of the rate, where the model is rough and its noise could be memorized.
+DECAY = 0.3
 
 
 @inline
@@ -57,24 +60,12 @@ def _set_horizon(learner: Replay) -> None:
 
 
 @inline
-def _age(learner: Replay) -> int:
-    """The steps since advice last arrived, or else since the start."""
-    return int(learner.tally[0].rewards - learner.tally[0].advised_step)
-
-
-@inline
-def head_start(learner: Replay) -> float:
-    """From 1 down to 0: how much extra work a step is worth, while steps are few or the advice is new."""
-    return learner.eager * math.exp(-_age(learner) / HEAD_START)
-
-
-@inline
 def _train_model(learner: Replay, net: Net, extra: float, random: Stream) -> None:
-    age, effects = _age(learner), learner.effects
+    steps, effects = age(learner), learner.effects
     # By chance, since a fixed beat would judge the model at the same steps of every episode.
-    if uniform(random) < (1 if age < ATTENTIVE else 1 / 8):
-        if learner.eager and (age < FIRST_STEPS or hopeful(effects)):
-            extra += EXTRA_STUDIES * math.exp(-age / CRAMMING)
+    if uniform(random) < (1 if steps < ATTENTIVE else max(haul(learner), 1 / 8)):
+        if learner.eager and (steps < FIRST_STEPS or hopeful(effects)):
+            extra += EXTRA_STUDIES * math.exp(-steps / CRAMMING)
         for turn in range(1 + int(extra)):
             study(effects, learner.memory, net, learner.rows, learner.tally[0].unit, random, turn == 0)
 
@@ -91,8 +82,8 @@ def learn(learner: Replay, net: Net, scene: Scene, event: int) -> None:
         marks.swept = marks.written - marks.players
     if scene.clock[0].steps < WARM_UP or marks.swept <= oldest(memory):
         return
-    extra = EXTRA_UPDATES * exact(learner.effects) * head_start(learner)
-    now.owed += learner.updates + extra
+    extra = sprint_updates(learner)
+    now.owed += learner.updates + extra + haul_updates(learner)
     if len(learner.effects.worth):
         _train_model(learner, net, extra, scene.sight.random)
     while now.owed >= 1:
@@ -161,4 +152,4 @@ def _update(learner: Replay, net: Net, scene: Scene) -> None:
     # At first, and while no score differs from another, Q is only noise, and conditions would drift off.
     conditions = 0.0 if stalled(learner.standings) else min(1.0, (updates / RIPE) ** 2)
     rate = knob.rate * calm * (CAUTION + (1 - CAUTION) * learner.tally[0].signal ** 2)
-    descend(net, learner.strides, rate, share, updates, conditions)
+    descend(net, learner.strides, rate, share, updates, conditions, DECAY * rough(effects))

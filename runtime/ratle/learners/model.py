@@ -16,9 +16,14 @@ HIDDEN = (32, 32)
 STEEPNESS = 2.5
 
 
+def foreseeable(slots: Slots, actions: int) -> bool:
+    """Whether the task gets a model. For others, one would be slow or meaningless."""
+    return slots.size <= MOST_SLOTS and 1 < actions <= MOST_ACTIONS and not slots.discrete.any()
+
+
 def new_effects(slots: Slots, actions: int, batch: int, random: np.random.Generator) -> Effects:
-    """An untrained model; or one of no slots, which is never used, where it would be slow or meaningless."""
-    fits = slots.size <= MOST_SLOTS and 1 < actions <= MOST_ACTIONS and not slots.discrete.any()
+    """An untrained model; or one of no slots, which is never used."""
+    fits = foreseeable(slots, actions)
     size, options = (slots.size, actions) if fits else (0, 1)
     reads = spaces.Tuple((*[spaces.Box(-1, 1, ())] * size, spaces.Discrete(options)))
     blueprint = Blueprint(HIDDEN, (dense.ROUNDED,) * len(HIDDEN), copies=COPIES, spares=SPARES)

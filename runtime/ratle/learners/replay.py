@@ -18,7 +18,7 @@ from ratle.kernels.simd import WIDTH
 from ratle.kernels.stage import new_stage
 from ratle.kernels.trials import DEFENDING, shelve, standings
 from ratle.learners.base import Learner, Settings
-from ratle.learners.model import new_effects
+from ratle.learners.model import foreseeable, new_effects
 from ratle.linking.linker import Linked
 from ratle.network import Blueprint, Network
 from ratle.task import Task
@@ -30,16 +30,22 @@ GAIN = 0.15
 DISCOUNT, FORESIGHT = 0.99, 8.0
 #: Where every input is discrete, one state teaches nothing about another, so ε is so many times larger.
 UNRELATED = 2.0
+#: There, tried actions are marked in a table of at most so many entries.
+TRIES = 2**17
 #: ANDs, ORs and the like learn at this share of the rate of comparisons.
 LOGIC_PACE = 0.3
 #: With more inputs than this, what reads them could memorize its replay. So the first layer and the
 #: advice's conditions learn slower, and the layer decays.
 FEW_INPUTS = 12
+#: A hidden layer's units. Imagined steps can feed a wider one, of so many for each input.
+NARROWEST, WIDEST, FOR_EACH = 64, 128, 16
 
 
 class ReplaySettings(Settings):
     discount: float | None = Field(None, ge=0, le=1, description="the discount; if unset, it rises to 0.99")
-    hidden: int = Field(64, ge=1, le=4096, description="units in each hidden layer")
+    hidden: int | None = Field(
+        None, ge=1, le=4096, description="units in each hidden layer; if unset, 64 to 128"
+    )
     layers: int = Field(2, ge=1, le=8, description="hidden layers")
     batch: int = Field(64, ge=WIDTH, le=4096, multiple_of=WIDTH, description="old steps in each update")
     updates: float | None = Field(
@@ -72,8 +78,10 @@ class ReplayLearner(Learner):
 
     def __init__(self, settings: ReplaySettings, task: Task, actions: int, seed: int) -> None:
         super().__init__(settings, task, actions, seed)
+        width = min(max(FOR_EACH * task.slots.size * foreseeable(task.slots, actions), NARROWEST), WIDEST)
+        tabular = bool(task.slots.discrete.all())
         blueprint = Blueprint(
-            hidden=(settings.hidden,) * settings.layers,
+            hidden=(settings.hidden or width,) * settings.layers,
             activations=(dense.RECTIFIED,) * (settings.layers - 1) + (dense.NORMALIZED,),
             shared_output=True,
             copies=COPIES,
@@ -99,13 +107,14 @@ class ReplayLearner(Learner):
             rows=np.zeros(settings.batch, np.int64),
             seen=np.zeros((3, task.slots.size)),
             whims=np.zeros((task.players, 2), np.int64),
+            tried=np.zeros((TRIES // actions * tabular, actions), bool),
             knobs=settings.knobs(),
             tally=tally(),
             standings=standings(),
             greedy=manner(toss=True),
             literal=manner(obey=True, epsilon=1.0),
             updates=1.0 if settings.updates is None else settings.updates,
-            epsilon=settings.epsilon * (UNRELATED if task.slots.discrete.all() else 1.0),
+            epsilon=settings.epsilon * (UNRELATED if tabular else 1.0),
             eager=settings.updates is None,
             discount=DISCOUNT if settings.discount is None else settings.discount,
             foresight=FORESIGHT if settings.discount is None else math.inf,
@@ -191,6 +200,7 @@ class ReplayLearner(Learner):
     def memory(self) -> dict[str, NDArray[Any]]:
         state = self.state
         own = {"seen": state.seen, "whims": state.whims, "tally": state.tally, "standings": state.standings}
+        own |= {"tried": state.tried}
         effects = state.effects
         own |= {"model": effects.net.dense, "model_standard": effects.net.standard}
         own |= {"changes": effects.changes, "model_tally": effects.tally}
