@@ -35,9 +35,9 @@ class Case:
 
 CASES = {
     "CartPole-v1": Case("cart_pole.rtl", 4_000, 30_000, 500),
-    "MountainCar-v0": Case("mountain_car.rtl", 10_000, 60_000, 2_000),
+    "MountainCar-v0": Case("mountain_car.rtl", 10_000, 60_000, 1_250),
     "Acrobot-v1": Case("acrobot.rtl", 2_000, 40_000, 1_500),
-    "LunarLander-v3": Case("lunar_lander.rtl", 30_000, 150_000, 10_000),
+    "LunarLander-v3": Case("lunar_lander.rtl", 30_000, 150_000, 7_500),
 }
 #: Factors on the rewards and on the inputs.
 SCALES = {"rewards-x1000": (1e3, 1.0), "rewards-x0.001": (1e-3, 1.0), "inputs-x1000": (1.0, 1e3)}

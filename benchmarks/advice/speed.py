@@ -6,6 +6,7 @@ import resource
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,8 @@ def _costs(agent: ratle.Agent) -> dict[str, float]:
     seen = agent.task.observation_space.sample()
     agent.predict(seen)
     return {
-        "predict_us": _seconds(lambda: [agent.predict(seen) for _ in range(10_000)]) * 100,
+        "predict_us": timeit.timeit(lambda: agent.predict(seen), timer=time.process_time, number=10_000)
+        * 100,
         "step_us": _seconds(lambda: agent.learn(1_000)) * 1_000,
     }
 

@@ -1,6 +1,7 @@
 """Between the `replay` learner's bouts: who plays the next one, and what the last one proved."""
 
 from ratle.kernels.adam import AVERAGE, STEADY
+from ratle.kernels.effects import rough
 from ratle.kernels.effort import sprint, zeal
 from ratle.kernels.exploring import jolt
 from ratle.kernels.jit import NO, YES, apart, inline
@@ -10,7 +11,7 @@ from ratle.kernels.rehearsal import calibrate, due, rehearse, review, usable
 from ratle.kernels.replay_state import Replay
 from ratle.kernels.revising import revise
 from ratle.kernels.stage import note_start
-from ratle.kernels.trials import CHALLENGING, UNSURE, WILD, line_up, settle
+from ratle.kernels.trials import CHALLENGING, UNSURE, WILD, line_up, note_hint, settle
 from ratle.kernels.turns import TERMINATED, Scene
 
 #: The steps on the stage that each real one earns a revision at first, and the most real ones that count.
@@ -65,3 +66,4 @@ def end_bout(learner: Replay, net: Net, event: int) -> None:
     expected, surprise = stage.tally[0].expected, now.score - stage.tally[0].here
     rating = min(expected + surprise, max(expected, now.score))
     settle(learner.standings, net, event != TERMINATED, verdict, rating)
+    note_hint(learner.standings, rough(learner.effects) > 0)

@@ -56,6 +56,8 @@ def standings() -> Record:
         own_worst=math.inf,  # the lowest that the learning weights have made
         last=0.0,  # the last bout's
         stale=0,  # the bouts in a row that scored exactly what the one before did
+        hint=-math.inf,  # the last bout's score, if it explored in a long haul
+        hints=-math.inf,  # the lower of the last two such
         timed_out=False,  # the policy's last bout ran out of time
         rematches=0,  # the bouts that this challenger has played and won, in a match that goes on
         matches=0,  # that have ended
@@ -96,6 +98,20 @@ def hopeless(table: Record) -> bool:
     return bool(now.advised and now.timed_out and now.held > 0 and now.record <= now.worst)
 
 
+@inline
+def hinted(table: Record) -> bool:
+    """Whether the last two bouts outscored the policy although they explored."""
+    return bool(table[0].held > 0 and table[0].hints > table[0].record)
+
+
+@inline
+def note_hint(table: Record, telling: bool) -> None:
+    """Take in the bout that has been settled. If `telling`, exploring says how a challenger would do."""
+    now = table[0]
+    hint = now.score if telling and now.bout == EXPLORING else -math.inf
+    now.hint, now.hints = hint, min(hint, now.hint)
+
+
 @apart
 def line_up(table: Record, exploring: float, promising: bool) -> None:
     """Choose the kind of bout that is starting. A `promising` challenger plays at once."""
@@ -103,7 +119,7 @@ def line_up(table: Record, exploring: float, promising: bool) -> None:
     now.score, now.length, now.counts = 0.0, 0, True
     # Advice plays once, and again after a bout has explored, so that the model learns of other actions.
     untried = now.advised and now.held < (FEWEST if now.explored else 1) and not hopeless(table)
-    if promising or now.rematches:
+    if promising or now.rematches or (hinted(table) and not (now.probation or untried)):
         now.bout = CHALLENGING
     elif now.probation or untried:
         now.bout = DEFENDING
@@ -191,6 +207,7 @@ def _judge_challenger(table: Record) -> tuple[bool, float]:
         proven = _beats_advice(table, wary, count) or _beats_advice(table, twice, min(count, FEWEST))
         rout = now.bouts > 2 * FEWEST and wary - now.record > ROUT * (now.record - now.worst)
         wins = proven and (now.trials >= FEWEST or rout)
+        wins |= hinted(table) and _beats_advice(table, min(now.score, now.hints), FEWEST)
     elif now.floor_held:
         wins = wins and wary >= now.floor
     return wins, rating
