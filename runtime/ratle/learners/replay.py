@@ -107,7 +107,7 @@ class ReplayLearner(Learner):
             rows=np.zeros(settings.batch, np.int64),
             seen=np.zeros((3, task.slots.size)),
             whims=np.zeros((task.players, 2), np.int64),
-            tried=np.zeros((TRIES // actions * tabular, actions), bool),
+            tried=np.zeros((TRIES // max(actions, 1) * tabular, actions), bool),
             knobs=settings.knobs(),
             tally=tally(),
             standings=standings(),
