@@ -4,7 +4,7 @@ from ratle.kernels.acting import View, draw, hunch, imprint
 from ratle.kernels.adam import CHALLENGER
 from ratle.kernels.chance import Stream, uniform
 from ratle.kernels.dense import PANEL, SOURCES
-from ratle.kernels.jit import Flags, Integers, apart, inline
+from ratle.kernels.jit import Doubles, Flags, Integers, apart, inline
 from ratle.kernels.network import Net
 
 #: The most steps that one random action is repeated for.
@@ -31,28 +31,24 @@ def whim(view: View, player: int, current: Integers, epsilon: float) -> int:
     return int(current[0])
 
 
-@inline
-def _place(view: View, player: int, tried: Flags) -> int:
-    """The observation's row. Those that share one only explore a little less."""
-    return int(hunch(imprint(view.batch.slots[player]), 0) * len(tried))
-
-
 @apart
-def note_try(view: View, player: int, tried: Flags, action: int) -> None:
-    if len(tried):
-        tried[_place(view, player, tried), action] = True
+def vary(view: View, player: int, tried: Flags, owners: Doubles, action: int, free: bool) -> int:
+    """The action to take, marked as tried. If `free`, one not yet tried here replaces one that has been.
 
-
-@apart
-def untried(view: View, player: int, tried: Flags) -> int:
-    """On coming back to an observation, a legal action that has never been taken there; or -1."""
-    if not len(tried):
-        return -1
-    taken, known, left = tried[_place(view, player, tried)], False, False
-    for action in range(len(taken)):
-        view.odds[action] = view.legal[player, action] and not taken[action]
-        known, left = known or taken[action], left or view.odds[action] > 0
-    return draw(view.odds, view.random) if known and left else -1
+    A row of `tried` belongs to the first observation that hashes to it, whose imprint `owners` keeps.
+    """
+    seen = imprint(view.batch.slots[player])
+    row = int(hunch(seen, 0) * len(tried))
+    taken, known, left = tried[row], False, False
+    for option in range(len(taken)):
+        view.odds[option] = view.legal[player, option] and not taken[option]
+        known, left = known or taken[option], left or view.odds[option] > 0
+    if known and owners[row] != seen:
+        return action
+    if free and left and taken[action]:
+        action = draw(view.odds, view.random)
+    taken[action], owners[row] = True, seen
+    return action
 
 
 @apart

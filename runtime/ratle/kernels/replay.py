@@ -7,7 +7,7 @@ from ratle.kernels.adam import CHALLENGER, FALLBACK, ONLINE
 from ratle.kernels.bouts import end_bout, start_bout
 from ratle.kernels.effects import note_change
 from ratle.kernels.effort import zeal
-from ratle.kernels.exploring import note_try, untried, whim
+from ratle.kernels.exploring import vary, whim
 from ratle.kernels.jit import Record, apart, inline
 from ratle.kernels.loyalty import field
 from ratle.kernels.memory import CUT, TERMINAL, remember
@@ -46,11 +46,12 @@ def _step(learner: Replay, net: Net, scene: Scene, reward: float, event: int) ->
         action, explored = TERMINAL if event == TERMINATED else CUT, False
         if event <= CONTINUED:
             action = whim(view, player, learner.whims[player], epsilon) if standing.bout == EXPLORING else -1
-            if standing.bout == EXPLORING and action < 0:
-                action = untried(view, player, learner.tried)
             explored = action >= 0
             action = action if explored else choose(net, playing, view, player, how)
-            note_try(view, player, learner.tried, action)
+            if len(learner.tried):
+                meant, free = action, standing.bout == EXPLORING and not explored
+                action = vary(view, player, learner.tried, learner.owners, meant, free)
+                explored |= action != meant
         remember(learner.memory, view, player, action, reward, explored)
         note_observation(learner.seen, view.batch.slots[player], learner.memory.marks[0].written)
         _note_place(learner.stage, view, player, reward, event)

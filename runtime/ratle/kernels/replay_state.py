@@ -21,6 +21,7 @@ class Replay(NamedTuple):
     seen: Doubles  # what `scales` knows of each slot
     whims: Integers  # [player, (a random action, steps left to repeat it)]
     tried: Flags  # [an observation's hash, action]; no rows unless every input is discrete
+    owners: Doubles  # the imprint of each row's observation
     knobs: Record  # the settings
     tally: Record
     standings: Record

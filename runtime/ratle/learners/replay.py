@@ -96,6 +96,7 @@ class ReplayLearner(Learner):
         self.manners, self._raw_greedy = (manner(), manner()), manner(obey=True, hunches=True)
         rows = max(min(settings.capacity, MEMORY_BUDGET // (4 * task.slots.size)), 2 * settings.batch)
         rows -= rows % task.players
+        places = TRIES // max(actions, 1) if tabular and settings.epsilon else 0
         effects = new_effects(task.slots, actions, settings.batch, random)
         self.state = Replay(
             memory=new_memory(rows, task.slots.size, actions, task.players),
@@ -107,7 +108,8 @@ class ReplayLearner(Learner):
             rows=np.zeros(settings.batch, np.int64),
             seen=np.zeros((3, task.slots.size)),
             whims=np.zeros((task.players, 2), np.int64),
-            tried=np.zeros((TRIES // max(actions, 1) * tabular, actions), bool),
+            tried=np.zeros((places, actions), bool),
+            owners=np.zeros(places),
             knobs=settings.knobs(),
             tally=tally(),
             standings=standings(),
@@ -119,16 +121,15 @@ class ReplayLearner(Learner):
             discount=DISCOUNT if settings.discount is None else settings.discount,
             foresight=FORESIGHT if settings.discount is None else math.inf,
         )
-        self._raw = self.state.standings["raw"]
 
     @property
     def tested(self) -> Record:
         """Until weights that have learned replace it, the advice is followed as `advice-only` follows it."""
-        return self.state.literal if self._raw[0] else self.manners[0]
+        return self.state.literal if self.state.standings["raw"][0] else self.manners[0]
 
     @property
     def greedy(self) -> Record:
-        return self._raw_greedy if self._raw[0] else self.manners[1]
+        return self._raw_greedy if self.state.standings["raw"][0] else self.manners[1]
 
     def _strides(self) -> Strides:
         """Step sizes under which a threshold moves by a share of its input's range, whatever that is.
@@ -200,7 +201,7 @@ class ReplayLearner(Learner):
     def memory(self) -> dict[str, NDArray[Any]]:
         state = self.state
         own = {"seen": state.seen, "whims": state.whims, "tally": state.tally, "standings": state.standings}
-        own |= {"tried": state.tried}
+        own |= {"tried": state.tried, "owners": state.owners}
         effects = state.effects
         own |= {"model": effects.net.dense, "model_standard": effects.net.standard}
         own |= {"changes": effects.changes, "model_tally": effects.tally}

@@ -17,6 +17,7 @@ from ratle.kernels.trials import (
     UNSURE,
     WILD,
     line_up,
+    note_hint,
     settle,
     standings,
 )
@@ -28,27 +29,48 @@ class Ring:
     def __init__(self, *advice):
         self.net, self.table, self.challengers = Agent("MountainCar-v0").network.net, standings(), 0
         self.net.dense[POLICY], self.table["advised"] = 0, True
+        self.settle = bind(settle, self.table, self.net, False, UNSURE, 0.0)
+        self.line_up, self.note_hint = (
+            bind(line_up, self.table, 0.5, False),
+            bind(note_hint, self.table, False),
+        )
         self.play(EXPLORING, -200)
         self.play(DEFENDING, *advice)
 
-    def play(self, bout, *scores, timed_out=False, verdict=UNSURE):
+    def play(self, bout, *scores, timed_out=False, verdict=UNSURE, telling=False):
         for score in scores:
             if bout == CHALLENGING and not self.table[0]["rematches"]:
                 self.challengers += 1
                 self.net.dense[CHALLENGER] = self.challengers
             self.table[["bout", "score", "length"]] = bout, score, 100
-            arguments = self.table, self.net, timed_out, verdict, float(score)
-            bind(settle, *arguments)(*arguments)
+            self.settle(self.table, self.net, timed_out, verdict, float(score))
+            self.note_hint(self.table, telling)
         return int(self.net.dense[POLICY].max())
 
     def next_bout(self):
-        bind(line_up, self.table, 0.5, False)(self.table, 0.5, False)
+        self.line_up(self.table, 0.5, False)
         return self.table[0]["bout"]
 
 
 def test_advice_is_replaced_by_a_steady_lead_but_not_by_one_lucky_bout():
     assert Ring(-120, -118, -121).play(CHALLENGING, -100, -102, -99) == 3
     assert Ring(-120, -118, -121).play(CHALLENGING, -150, -160, -140, -60) == 0
+
+
+@pytest.mark.parametrize(
+    ("explored", "telling", "challenged", "policy"),
+    [
+        ((90, 80), True, -20, 1),
+        ((90, 80), True, -130, 0),
+        ((90, -130), True, -20, 0),
+        ((90, 80), False, -20, 0),
+    ],
+)
+def test_two_telling_explorations_vouch_for_a_challenger(explored, telling, challenged, policy):
+    ring = Ring(-120, -118, -121)
+    ring.play(EXPLORING, *explored, telling=telling)
+    assert (ring.next_bout() == CHALLENGING) == (telling and min(explored) > 0)
+    assert ring.play(CHALLENGING, challenged) == policy
 
 
 def test_advice_that_scored_the_worst_needs_no_proof_against_it():

@@ -1,5 +1,7 @@
 """Until something learned replaces it, the `replay` learner's policy is the advice as it was given."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -75,3 +77,8 @@ def test_raw_advice_that_returns_after_a_probation_is_raw_again():
     agent.advise(ratlec.compile_text("USE mountain_car RULE Bad STRENGTH 50: IF TRUE THEN Coast END"))
     assert agent.evaluate().max() == -200 < min(before)
     assert agent.learn(episodes=3).evaluate().tolist() == before
+
+
+def test_a_deep_copy_of_a_new_agent_acts_on_what_it_learns():
+    twin = copy.deepcopy(Agent("CartPole-v1")).learn(3_000)
+    assert twin.evaluate(3).mean() == twin.copy().evaluate(3).mean() > 100
