@@ -5,7 +5,7 @@ import importlib.util
 from ratle_ir import RatleError
 
 if importlib.util.find_spec("onnx") is None:
-    raise RatleError("exporting needs the `onnx` package: pip install 'ratle[onnx]'")
+    raise RatleError("exporting needs the `onnx` package: pip install onnx")
 
 from ratle.export.model import to_onnx
 
