@@ -9,6 +9,7 @@ import math
 from ratle.kernels.effects import exact, rough
 from ratle.kernels.jit import inline
 from ratle.kernels.replay_state import Replay
+from ratle.kernels.trials import hopeless
 
 #: The extra updates for each step of a sprint, and the steps over which they die away.
 SPRINT_UPDATES, SPRINT = 5, 1_500
@@ -47,5 +48,5 @@ def haul_updates(learner: Replay) -> float:
 
 @inline
 def zeal(learner: Replay) -> float:
-    """The factor on the advice's leads."""
-    return 1 + ZEAL * haul(learner)
+    """The factor on the advice's leads. Hopeless advice has earned none."""
+    return 1 + ZEAL * haul(learner) * (not hopeless(learner.standings))
