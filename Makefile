@@ -50,7 +50,7 @@ teach-libraries:
 bench-explaining: .venv/installed
 	$(BIN)/python -m benchmarks.explaining
 
-# About an hour of CPU. Delete build/bench to measure afresh.
+# Over two hours of CPU. Delete build/bench to measure afresh.
 .PHONY: bench
 bench: .venv/installed .venv-peers/installed
 	$(BIN)/python -m benchmarks.advice
