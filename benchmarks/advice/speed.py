@@ -50,11 +50,8 @@ def rules() -> dict[str, Any]:
 def _costs(agent: ratle.Agent) -> dict[str, float]:
     seen = agent.task.observation_space.sample()
     agent.predict(seen)
-    return {
-        "predict_us": timeit.timeit(lambda: agent.predict(seen), timer=time.process_time, number=10_000)
-        * 100,
-        "step_us": _seconds(lambda: agent.learn(1_000)) * 1_000,
-    }
+    predicting = timeit.timeit(lambda: agent.predict(seen), timer=time.process_time, number=10_000)
+    return {"predict_us": predicting * 100, "step_us": _seconds(lambda: agent.learn(1_000)) * 1_000}
 
 
 def memory() -> dict[str, Any]:
