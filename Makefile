@@ -44,7 +44,7 @@ test-browser: .venv/installed
 
 # Rebuilds the teaching page's editor and chart. Only this needs Node.js.
 teach-libraries:
-	cd tools/teach-libraries && npm ci && node build.js ../../runtime/ratle/commands/teach/static/vendor
+	cd tools/teach-libraries && npm ci && node build.js ../../runtime/ratle/teach/static/vendor
 
 .PHONY: bench-explaining
 bench-explaining: .venv/installed

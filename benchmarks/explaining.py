@@ -17,9 +17,9 @@ import ratle
 import ratle_ir
 import ratlec
 from benchmarks import known_rules
-from ratle.checkpoints.folder import RunFolder
-from ratle.history import Plan
 from ratle.training import Training
+from ratle.training.checkpoints.folder import RunFolder
+from ratle.training.history import Plan
 from ratle_ir import Delta, logic
 from ratle_ir.verify_rules import parts_of
 
@@ -180,7 +180,7 @@ def _report(name: str, runs: list[Run]) -> str:
 def main(names: tuple[str, ...], seeds: int, first_seed: int, keep: Path | None) -> None:
     """Each run has a process of its own, so that the time it adds includes its imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["ratle.commands.running.conduct"])
+    context.set_forkserver_preload(["ratle.commands.running.main"])
     with tempfile.TemporaryDirectory() as scratch, context.Pool(1, maxtasksperchild=1) as pool:
         for name in names or CASES:
             jobs = [(name, first_seed + at, keep or Path(scratch)) for at in range(seeds)]

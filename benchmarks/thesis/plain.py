@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ratle.kernels.jit import Doubles
-from ratle.learners.thesis import ThesisSettings
+from ratle.learners.thesis.learner import ThesisSettings
 
 #: The inputs, the hidden units and the Q values, of one state.
 Activations = tuple[Doubles, Doubles, Doubles]

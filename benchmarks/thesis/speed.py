@@ -11,7 +11,7 @@ import ratlec
 from benchmarks.thesis.plain import PlainLearner
 from benchmarks.thesis.run import OUT, ROOT
 from ratle import Agent
-from ratle.learners.thesis import ThesisSettings
+from ratle.learners.thesis.learner import ThesisSettings
 
 PENGO = "ratle/Pengo-v0"
 ROUNDS = 7

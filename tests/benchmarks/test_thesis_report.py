@@ -6,7 +6,7 @@ from benchmarks.thesis import claims
 from benchmarks.thesis.report import PAGE, fill
 from benchmarks.thesis.run import STUDIES, study_file
 from benchmarks.thesis.tables import TABLES
-from ratle.learners.thesis import ThesisSettings
+from ratle.learners.thesis.learner import ThesisSettings
 from ratle.study.file import read_study
 from ratle.study.results import Finding
 from ratle.study.statistics import Estimate

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import ratle_ir
-from ratle.linking.linker import link
+from ratle.advice.linker import link
 from ratle_ir import Delta
 from ratlec import compile_text, decompile, rebuild
 from tests.compiler.interpreter import ACTIONS, VOCABULARY, Interpreter, observe

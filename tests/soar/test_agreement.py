@@ -11,8 +11,8 @@ import pytest
 import ratle
 import ratlec
 from benchmarks.peers.soar import Soar
-from ratle.kernels.chance import uniform
 from ratle.kernels.jit import bind
+from ratle.kernels.random import uniform
 
 #: Soar prints six decimals, so values are scaled up until those hold every bit.
 SCALE = 2.0**60
@@ -139,7 +139,7 @@ class Replay(gymnasium.Env):
         x, y, colour, lit, heat, _, done = self.seen.values()
         if done == "false":
             legal = list(itertools.compress(MOVES, offered(self.seen)))
-            self.agent.scene.sight.random[0] = stream_that_picks(legal.index(self.chosen), len(legal))
+            self.agent.rollout.view.random[0] = stream_that_picks(legal.index(self.chosen), len(legal))
         return np.array([x, y, COLOURS.index(colour), lit == "true", heat])
 
 

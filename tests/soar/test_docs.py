@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import ratlec
-from ratle.learners.rules import RulesSettings
+from ratle.learners.rules.learner import RulesSettings
 from ratlec import limits
 
 ROOT = Path(__file__).parents[2]

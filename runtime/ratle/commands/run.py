@@ -59,10 +59,10 @@ def main(**flags: Any) -> None:
     options = Options(**flags)
     options.check()
     print_leniently()
-    from ratle.commands.running.conduct import conduct
+    from ratle.commands.running.main import run
 
     try:
-        sys.exit(conduct(options))
+        sys.exit(run(options))
     except RatleError as error:
         click.echo(str(error) if hasattr(error, "diagnostics") else f"error: {error}", err=True)
         sys.exit(1)

@@ -13,8 +13,8 @@ import click
 from rich.console import Console
 
 from ratle.commands import print_leniently
-from ratle.commands.running.advice import Reader
 from ratle.commands.running.options import Pair, literal
+from ratle.sources.reader import Reader
 from ratle_ir import Delta, RatleError
 
 if TYPE_CHECKING:

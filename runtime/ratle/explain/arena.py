@@ -2,23 +2,20 @@
 
 import time
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ratle.drivers import FOREVER, driver_for, new_scene
+from ratle.advice.linker import Linked
 from ratle.errors import TaskError
 from ratle.explain.experience import Experience
-from ratle.kernels.acting import manner
 from ratle.kernels.jit import Doubles, Record
-from ratle.kernels.network import POLICY
-from ratle.kernels.turns import Player, Scene
-from ratle.linking.linker import Linked
-from ratle.network import Blueprint, Network
+from ratle.learners.stepping import FixedPolicy, Rollout
+from ratle.network.acting import selection
+from ratle.network.forward import POLICY
+from ratle.network.model import Architecture, Network
+from ratle.training.base_agent import BaseAgent
+from ratle.training.drivers import FOREVER, driver_for, new_rollout
 from ratle_ir import Delta
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
 
 #: Episodes here take their seeds from this one up: above those of evaluation, and below training's.
 FIRST_SEED = 2**29
@@ -34,31 +31,31 @@ class Contender:
     how: Record
 
 
-def _network(agent: "Agent", advice: Delta, blueprint: Blueprint) -> Network:
-    network = Network(agent.task.slots, len(agent.choices), blueprint)
+def _network(agent: BaseAgent, advice: Delta, architecture: Architecture) -> Network:
+    network = Network(agent.task.slots, len(agent.choices), architecture)
     network.relink(Linked(advice, (-1,) * len(advice.links), (), ()))
     return network
 
 
-def itself(agent: "Agent") -> Contender:
+def itself(agent: BaseAgent) -> Contender:
     return Contender(agent.network, agent.learner.tested)
 
 
-def alone(agent: "Agent", advice: Delta) -> Contender:
+def alone(agent: BaseAgent, advice: Delta) -> Contender:
     """This advice as the `advice-only` learner follows it."""
     own = advice.model_copy(update={"links": tuple(link for link in advice.links if not link.added)})
-    return Contender(_network(agent, own, Blueprint()), manner(obey=True, epsilon=1.0))
+    return Contender(_network(agent, own, Architecture()), selection(obey=True, epsilon=1.0))
 
 
-def variant(agent: "Agent", advice: Delta) -> Contender:
+def variant(agent: BaseAgent, advice: Delta) -> Contender:
     """The agent's policy, with these units and links in place of its own."""
-    network = _network(agent, advice, replace(agent.network.blueprint, copies=1, spares=0))
+    network = _network(agent, advice, replace(agent.network.architecture, copies=1, spares=0))
     network.net.dense[POLICY] = agent.network.net.dense[POLICY]
     network.net.standard[POLICY] = agent.network.net.standard[POLICY]
     return Contender(network, agent.learner.tested)
 
 
-def can_play(agent: "Agent") -> bool:
+def can_play(agent: BaseAgent) -> bool:
     """An agent that was given one environment has none to spare, unless it was given `eval_env` too."""
     try:
         return bool(agent.choices and agent.task.eval_env)
@@ -67,10 +64,10 @@ def can_play(agent: "Agent") -> bool:
 
 
 class Log:
-    """Notes what each player sees and does, after each turn of a scene."""
+    """Notes what each player sees and does, after each turn of a rollout."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._view, self._playing = scene.sight, scene.clock["playing"]
+    def __init__(self, rollout: Rollout) -> None:
+        self._view, self._playing = rollout.view, rollout.clock["playing"]
         self._slots: list[bytes] = []
         self._allowed: list[bytes] = []
         self._actions: list[bytes] = []
@@ -106,14 +103,14 @@ class Log:
 class Match:
     """One contender's episodes. Episode n of every match with the same `series` starts alike."""
 
-    def __init__(self, agent: "Agent", contender: Contender, series: int = 0) -> None:
+    def __init__(self, agent: BaseAgent, contender: Contender, series: int = 0) -> None:
         env, self._seed = agent.task.eval_env, FIRST_SEED + (agent.seed % 1024 * 8 + series) * 2**15
-        self._scene = new_scene(contender.network, agent.task.players, self._seed, agent.episode_limit)
+        self._rollout = new_rollout(contender.network, agent.task.players, self._seed, agent.episode_limit)
         self._driver = driver_for(env)(
-            env, agent.task, agent.choices, contender.network, self._scene, Player(contender.how)
+            env, agent.task, agent.choices, contender.network, self._rollout, FixedPolicy(contender.how)
         )
         self._scores: list[float] = []
-        self.log = Log(self._scene)
+        self.log = Log(self._rollout)
         self.cost = 0  # in steps
 
     @property
@@ -127,9 +124,9 @@ class Match:
 
         An episode that would take the cost past `limit` is abandoned there, and has no score.
         """
-        now = self._scene.clock[0]
+        now = self._rollout.clock[0]
         while self.cost < min(steps, limit) and len(self._scores) < episodes:
-            self._scene.sight.random[0] = ~np.uint64(self._seed + len(self._scores))
+            self._rollout.view.random[0] = ~np.uint64(self._seed + len(self._scores))
             before = int(now["steps"])
             last = min(FOREVER, before + limit - self.cost)
             self._driver.run(last, len(self._scores) + 1, self.log.note if logged else None)
@@ -142,7 +139,7 @@ class Match:
         return self
 
 
-def step_seconds(agent: "Agent") -> float:
+def step_seconds(agent: BaseAgent) -> float:
     """How long one step of the environment takes. A median, so a busy machine barely changes it."""
     for steps in (4, 200):
         match = Match(agent, itself(agent)).play(limit=steps, logged=True)

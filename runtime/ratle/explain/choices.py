@@ -2,22 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ratle.errors import RunError
 from ratle.explain.arena import Contender, Match, can_play, itself, step_seconds
 from ratle.explain.experience import Experience, Reading, has_state, joined, read, recalled
-from ratle.kernels.acting import manner
 from ratle.kernels.jit import Doubles, Flags
-from ratle.kernels.memory import Memory
-from ratle.kernels.network import POLICY
-from ratle.network import Network
+from ratle.learners.memory import Memory
+from ratle.network.acting import selection
+from ratle.network.forward import POLICY
+from ratle.network.model import Network
+from ratle.training.base_agent import BaseAgent
 from ratle_ir import Link
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
 
 #: How many states advice is judged on: fewer where each has so many links that they would pass READINGS.
 STATES, FEWEST_STATES, READINGS = 4_000, 500, 60_000_000
@@ -27,7 +24,7 @@ GATHERING = 0.25
 STRAYING = 0.3
 
 
-def gather(agent: "Agent", states: int | None = None) -> Experience:
+def gather(agent: BaseAgent, states: int | None = None) -> Experience:
     """States from the agent's memory, and as many from fresh episodes of its present policy.
 
     Memory holds the states that a harmful rule once led to, and that the policy has learned to avoid.
@@ -49,10 +46,12 @@ def gather(agent: "Agent", states: int | None = None) -> Experience:
     return joined(parts)
 
 
-def _matches(agent: "Agent", states: int, straying: bool) -> Iterator[Match]:
+def _matches(agent: BaseAgent, states: int, straying: bool) -> Iterator[Match]:
     policies = [itself(agent)]
     if straying and agent.learner.learns:
-        policies.append(Contender(agent.network, manner(epsilon=STRAYING, obey=agent.learner.tested[0].obey)))
+        policies.append(
+            Contender(agent.network, selection(epsilon=STRAYING, obey=agent.learner.tested[0].obey))
+        )
     steps = min(states // agent.task.players, max(8, int(GATHERING / step_seconds(agent))))
     for policy in policies:
         yield Match(agent, policy).play(limit=max(1, steps // len(policies)), logged=True)
@@ -101,10 +100,10 @@ def choices_of(policy: Contender, experience: Experience, references: Sequence[s
         options = best(totals, options)
         values = totals if blind else values
     top = best(values, options)
-    if not (way.toss or blind):
+    if not (way.random_ties or blind):
         top &= np.cumsum(top, 0) == 1
     return Choices(np.where(reading.legal, values, -np.inf), top / np.maximum(top.sum(0), 1), reading)
 
 
-def greedy(agent: "Agent") -> Contender:
+def greedy(agent: BaseAgent) -> Contender:
     return Contender(agent.network, agent.learner.greedy)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ratle.kernels.jit import Doubles, Flags, Integers, Singles, bind
-from ratle.kernels.memory import Memory
-from ratle.kernels.network import POLICY, evaluate
-from ratle.network import Network
+from ratle.learners.memory import Memory
+from ratle.network.forward import POLICY, evaluate
+from ratle.network.model import Network
 
 #: Rows are evaluated this many at a time, so that a thousand rules stay in the processor's cache.
 CHUNK = 128

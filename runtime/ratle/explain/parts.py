@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ratle.linking.graph import JOIN
+from ratle.advice.graph import JOIN
 from ratle_ir import Delta, Link, Rule
 
 #: Links at STRENGTH 1: those of PREFER, and those of the other conclusions.

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,11 +9,9 @@ from ratle.explain.arena import Match, advantage, can_play, itself, variant
 from ratle.explain.parts import rule_parts
 from ratle.explain.verdicts import Verdict, judge
 from ratle.explain.worth import forgetting, without
+from ratle.training.base_agent import BaseAgent
 from ratle_ir import Delta, fold, logic
 from ratle_ir.verify_rules import parts_of
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
 
 #: A rule has faded once this share of its strength is all that is left.
 FADED = 0.05
@@ -22,7 +19,7 @@ FADED = 0.05
 EPISODES, TRIALS = 30, 24
 
 
-def prune(agent: "Agent") -> list[Verdict]:
+def prune(agent: BaseAgent) -> list[Verdict]:
     """Forget each rule that is overruled or has faded, and return the verdicts on those that went.
 
     The rest of the network has grown around a rule, so some can't be spared: those stay. So does
@@ -45,7 +42,7 @@ def _has_died(verdict: Verdict) -> bool:
     return bool(verdict.strength_then) and (faded or verdict.verdict == "overruled")
 
 
-def _spared(agent: "Agent", advice: Delta, dead: list[str]) -> list[str]:
+def _spared(agent: BaseAgent, advice: Delta, dead: list[str]) -> list[str]:
     """As many of these rules as can go without a clear loss of return: all, or else half, and so on."""
     usual = Match(agent, itself(agent), 2).play(episodes=EPISODES).scores
     gone: list[str] = []

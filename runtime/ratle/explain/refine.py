@@ -8,7 +8,7 @@ round, so the plainest advice that does the job is found first.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -22,11 +22,9 @@ from ratle.explain.refining.search import Search
 from ratle.explain.refining.writing import sharpened, written
 from ratle.explain.verdicts import Verdict, judge
 from ratle.kernels.jit import Doubles
+from ratle.training.base_agent import BaseAgent
 from ratle_ir import Delta, Rule, logic
 from ratle_ir.verify_rules import parts_of
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
 
 Rebuild = Callable[[Delta], Delta]
 
@@ -84,7 +82,7 @@ class _Candidate:
 
 
 def refine(
-    agent: "Agent",
+    agent: BaseAgent,
     rebuild: Rebuild,
     verdicts: Sequence[Verdict] | None = None,
     experience: Experience | None = None,
@@ -117,7 +115,7 @@ def refine(
 
 
 class _Contest:
-    def __init__(self, agent: "Agent", rebuild: Rebuild, original: Delta, care: float) -> None:
+    def __init__(self, agent: BaseAgent, rebuild: Rebuild, original: Delta, care: float) -> None:
         self.agent, self.rebuild, self.care = agent, rebuild, care
         seconds = max(SECONDS, SHARE_OF_TIME * agent.history.train_seconds)
         self.left = int(care * min(max(STEPS, SHARE_OF_STEPS * agent.steps), seconds / step_seconds(agent)))
@@ -224,7 +222,7 @@ def _matches(scores: Doubles, aim: float, start: Doubles) -> bool:
     return bool(mean - error >= aim - CLOSE * abs(aim - start.mean()))
 
 
-def _agreement(agent: "Agent", advice: Delta, experience: Experience) -> tuple[float, float]:
+def _agreement(agent: BaseAgent, advice: Delta, experience: Experience) -> tuple[float, float]:
     """How often the advice takes one of the agent's best actions: plainly, and weighted by the stakes."""
     own, advised = (choices_of(x, experience) for x in (greedy(agent), alone(agent, advice)))
     legal, values = own.reading.legal, np.where(own.reading.legal, own.values, 0.0)
@@ -236,7 +234,7 @@ def _agreement(agent: "Agent", advice: Delta, experience: Experience) -> tuple[f
     return plain, float((stakes * right).sum() / stakes.sum()) if stakes.any() else plain
 
 
-def _headed(agent: "Agent", found: Refinement, experience: Experience, notes: Sequence[str]) -> Refinement:
+def _headed(agent: BaseAgent, found: Refinement, experience: Experience, notes: Sequence[str]) -> Refinement:
     """The refinement with its agreement measured, and its header written."""
     agreement, weighted = _agreement(agent, found.advice, experience)
     lines = [

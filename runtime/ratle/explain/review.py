@@ -1,16 +1,13 @@
 """Everything that the teacher is told at the end of a run, gathered once."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ratle.explain.choices import gather
 from ratle.explain.refine import Rebuild, Refinement, refine
 from ratle.explain.verdicts import Verdict, judge
 from ratle.explain.worth import with_worth
+from ratle.training.base_agent import BaseAgent
 from ratle_ir import Delta
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class Review:
     pruned: tuple[str, ...] = ()  # the ids of rules that were then forgotten
 
 
-def review(agent: "Agent", rebuild: Rebuild, *, worth_episodes: int = 0, care: float = 1.0) -> Review:
+def review(agent: BaseAgent, rebuild: Rebuild, *, worth_episodes: int = 0, care: float = 1.0) -> Review:
     """Judge and refine the agent's advice. With `worth_episodes`, each rule's worth is measured too."""
     experience = gather(agent) if agent.advice.rules else None
     verdicts = judge(agent, experience)

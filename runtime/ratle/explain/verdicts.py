@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from ratle.explain.choices import action_index, choices_of, gather, greedy
 from ratle.explain.experience import Experience
 from ratle.explain.parts import Parts, owners, rule_parts, title
 from ratle.kernels.jit import Doubles, Flags, Integers
+from ratle.training.base_agent import BaseAgent
 from ratle_ir import Link, logic
 from ratle_ir.verify_rules import parts_of
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
 
 Outcome = Literal["kept", "changed", "overruled", "never fired"]
 
@@ -83,7 +81,7 @@ class _Following:
         return "overruled" if self.weighted < 0.2 + self.chance / 3 and self.states >= FEWEST else "changed"
 
 
-def judge(agent: "Agent", experience: Experience | None = None, states: int | None = None) -> list[Verdict]:
+def judge(agent: BaseAgent, experience: Experience | None = None, states: int | None = None) -> list[Verdict]:
     """The verdicts, in the order of the agent's rules. Training is left as it is."""
     if not agent.advice.rules:
         return []
@@ -92,7 +90,7 @@ def judge(agent: "Agent", experience: Experience | None = None, states: int | No
 
 
 class _Court:
-    def __init__(self, agent: "Agent", experience: Experience) -> None:
+    def __init__(self, agent: BaseAgent, experience: Experience) -> None:
         self.parts = rule_parts(agent.advice)
         sources = [source for parts in self.parts for source in parts.sources]
         terms = [link.target for parts in self.parts for link in parts.terms]

@@ -1,18 +1,16 @@
 """Why this action: each Q value, split among the rules and the rest of the network."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ratle.errors import TaskError
 from ratle.explain.choices import action_index
 from ratle.explain.parts import owners, rule_parts, title
-from ratle.kernels.acting import FINE, decide
 from ratle.kernels.jit import Doubles, bind
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
+from ratle.network.acting import FINE, decide
+from ratle.training.base_agent import BaseAgent
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Explanation:
 
 
 def why(
-    agent: "Agent", observation: Any, state: Doubles | None = None, action_mask: Any = None
+    agent: BaseAgent, observation: Any, state: Doubles | None = None, action_mask: Any = None
 ) -> Explanation:
     """Explain one player's observation. `state` is what `predict` takes with that observation."""
     network, advice = agent.network, agent.network.trained()
@@ -80,7 +78,7 @@ def why(
     )
 
 
-def _evaluated(agent: "Agent", observation: Any, state: Any, action_mask: Any) -> tuple[Any, Any, Any]:
+def _evaluated(agent: BaseAgent, observation: Any, state: Any, action_mask: Any) -> tuple[Any, Any, Any]:
     """The cells' values, the Q values, and the action that is taken, if any can be."""
     network, space = agent.network, agent.task.observation_space
     slots = np.zeros((1, network.slots.size))

@@ -3,20 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ratle.advice.linker import link
 from ratle.explain.arena import Contender, Match, advantage, alone, itself, variant
 from ratle.explain.experience import read
 from ratle.explain.parts import Parts, owners, rule_parts
 from ratle.explain.verdicts import Change, Verdict, Worth
 from ratle.kernels.jit import Doubles
-from ratle.linking.linker import link
+from ratle.training.base_agent import BaseAgent
 from ratle_ir import IR_VERSION, Delta, Link, Unit
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
 
 #: How many episodes each policy plays, unless told otherwise.
 EPISODES = 50
@@ -24,7 +21,7 @@ EPISODES = 50
 COMMAND = 1e9
 
 
-def with_worth(agent: "Agent", verdicts: Sequence[Verdict], episodes: int = EPISODES) -> Iterator[Verdict]:
+def with_worth(agent: BaseAgent, verdicts: Sequence[Verdict], episodes: int = EPISODES) -> Iterator[Verdict]:
     """Each verdict with its rule's worth. Every policy plays the same episodes, so luck largely cancels."""
     if not verdicts:
         return
@@ -73,7 +70,7 @@ def without(advice: Delta, rules: Iterable[str]) -> Delta:
     return link(advice, forgetting(rules)).advice
 
 
-def _obeying(agent: "Agent", trained: Delta, parts: Parts) -> Delta:
+def _obeying(agent: BaseAgent, trained: Delta, parts: Parts) -> Delta:
     """The trained advice, and beside it a copy of the rule as it was given, which outweighs all."""
     given = agent.advice
     into: dict[str, list[Link]] = defaultdict(list)

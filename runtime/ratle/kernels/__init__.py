@@ -1,1 +1,1 @@
-"""Compiled code: the network, and each learner's step."""
+"""What all compiled code shares: how it is compiled, vector instructions, and random numbers."""

@@ -10,6 +10,7 @@ import gc
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -58,6 +59,10 @@ class _PartCompiler(Compiler):  # type: ignore[misc]
 # NaN and infinity keep their meaning, so that a diverged network can be told from a healthy one.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 _INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _PartCompiler}
+#: What marks a file as defining kernels, or the arrays and constants that they take.
+_COMPILED = re.compile(
+    rb"\n(?:@(?:kernel|apart|inline|entry|generic)\b|from numba|class (?:Wiring|Replay)\()"
+)
 _COMPILERS: list[Any] = []  # numba frees machine code with the dispatcher that made it
 
 
@@ -84,7 +89,7 @@ def entry(function: F) -> F:
 
     Kernels may call it too. For one that takes several kinds, see `bind`.
     """
-    return cast(F, _cached(function, _cache_folder(Path(function.__code__.co_filename).parent)))
+    return cast(F, _cached(function, _cache_folder()))
 
 
 def bind(function: F, *example: Any) -> F:
@@ -101,7 +106,7 @@ def bind(function: F, *example: Any) -> F:
 def _specialized(function: Any, signature: tuple[Any, ...]) -> Any:
     # Each signature has a folder, since two processes that add to one index can mix up its entries.
     name = f"{function.__name__}-{hashlib.sha256(str(signature).encode()).hexdigest()[:16]}"
-    folder = _cache_folder(Path(function.__code__.co_filename).parent) / name
+    folder = _cache_folder() / name
     compiler = _cached(function, folder)
     if not any(Path(compiler.stats.cache_path).glob("*.nbc")):
         logging.getLogger("ratle").info("Compiling for this machine. It happens only once.")
@@ -124,13 +129,14 @@ def _cached(function: Any, folder: Path) -> Any:
 
 
 @functools.cache
-def _cache_folder(package: Path) -> Path:
-    """A folder named for all the source that a kernel of this package can call.
+def _cache_folder() -> Path:
+    """A folder named for all the source that kernels are made of.
 
     numba notices a change only in a function's own file, and would go on running old callees.
     """
-    sources = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    package = Path(__file__).parents[1]
+    texts = (path.read_bytes() for path in sorted(package.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(filter(_COMPILED.search, texts))).hexdigest()[:16]
     root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(root) / "ratle" / digest
 

@@ -7,10 +7,10 @@ from ratle.learners.base import Learner
 
 DEFAULT_LEARNER = "replay"
 LEARNERS = {
-    "replay": "ratle.learners.replay:ReplayLearner",
-    "thesis": "ratle.learners.thesis:ThesisLearner",
-    "rules": "ratle.learners.rules:RulesLearner",
-    "advice-only": "ratle.learners.advice_only:AdviceOnly",
+    "replay": "ratle.learners.replay.learner:ReplayLearner",
+    "thesis": "ratle.learners.thesis.learner:ThesisLearner",
+    "rules": "ratle.learners.rules.learner:RulesLearner",
+    "advice-only": "ratle.learners.advice_only.learner:AdviceOnly",
 }
 
 

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ratle.advice.linker import Linked
+from ratle.envs.task import Task
 from ratle.errors import SettingError
 from ratle.kernels.jit import Doubles, Record, record
-from ratle.linking.linker import Linked
-from ratle.network import Network
-from ratle.task import Task
+from ratle.network.model import Network
 from ratle_ir import Delta
 
 
@@ -39,7 +39,7 @@ class Settings(BaseModel):
         hint = f"did you mean `{near[0]}`?" if near else f"it has {', '.join(cls.model_fields)}"
         return f"this learner has no setting `{key}`; {hint}"
 
-    def knobs(self) -> Record:
+    def as_record(self) -> Record:
         """The numeric settings, for a kernel."""
         fields = type(self).model_fields
         return record(**{key: value for key, value in self if fields[key].annotation in (bool, int, float)})
@@ -54,20 +54,20 @@ class Learner:
 
     network: Network
     state: Any  # a NamedTuple of arrays; `link` may replace it
-    manners: tuple[Record, Record]  # `tested` and `greedy`
+    selections: tuple[Record, Record]  # `tested` and `greedy`
 
     def __init__(self, settings: Any, task: Task, actions: int, seed: int) -> None:
         self.settings, self.task = settings, task
 
     @property
     def tested(self) -> Record:
-        """The `acting.manner` of evaluation, and of predict(deterministic=False)."""
-        return self.manners[0]
+        """The `acting.selection` of evaluation, and of predict(deterministic=False)."""
+        return self.selections[0]
 
     @property
     def greedy(self) -> Record:
         """That of predict(deterministic=True)."""
-        return self.manners[1]
+        return self.selections[1]
 
     def link(self, linked: Linked) -> None:
         """Take on joined advice, keeping all that has been learned."""

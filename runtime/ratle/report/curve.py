@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ratle.history import Arrival, Evaluation
+from ratle.training.history import Arrival, Evaluation
 
 WIDTH, HEIGHT = 720, 340
 LEFT, RIGHT, TOP, BOTTOM = 56, 704, 24, 296

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import jinja2
 from markupsafe import Markup
@@ -14,10 +13,8 @@ from ratle.explain import wording
 from ratle.explain.review import Review
 from ratle.report import curve, listing
 from ratle.training import Outcome
+from ratle.training.base_agent import BaseAgent
 from ratle_ir import Delta, RatleError
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
 
 #: The most rules that are drawn, and the most links in all that they may have.
 MOST_PICTURES, MOST_LINKS = 8, 200
@@ -36,7 +33,7 @@ class Tools:
 
 
 def report(
-    agent: "Agent", review: Review, outcome: Outcome, tools: Tools, threshold: float | None = None
+    agent: BaseAgent, review: Review, outcome: Outcome, tools: Tools, threshold: float | None = None
 ) -> str:
     """The page. `threshold` is the return that counts as solving the task."""
     history, refinement = agent.history, review.refinement
@@ -90,7 +87,7 @@ def _program(advice: Delta, tools: Tools) -> str:
         return ""
 
 
-def _episode_length(agent: "Agent") -> float:
+def _episode_length(agent: BaseAgent) -> float:
     """The mean length of an episode in the last third or so of training, or else a guess."""
     rows = agent.history.evaluations
     since = rows[2 * (len(rows) - 1) // 3] if rows else None
@@ -99,9 +96,9 @@ def _episode_length(agent: "Agent") -> float:
     return min(agent.episode_limit, 200) / 2
 
 
-def _film(agent: "Agent", length: float) -> str | None:
+def _film(agent: BaseAgent, length: float) -> str | None:
     """Knowing about how long the episode is, it draws no frame only to drop it."""
-    from ratle.recording import film
+    from ratle.training.recording import film
 
     stride, seconds = max(1, round(length / FRAMES)), max(FILM_SECONDS, agent.history.train_seconds / 20)
     try:

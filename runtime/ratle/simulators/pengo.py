@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratle.kernels.chance import Stream, below, scramble, stream, uniform
 from ratle.kernels.jit import Doubles, Integers, Record, inline, kernel, record
+from ratle.kernels.random import Stream, below, scramble, stream, uniform
 from ratle.simulators import world
 from ratle.simulators.pengo_board import (
     EMPTY,

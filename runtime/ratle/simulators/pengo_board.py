@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ratle.kernels.chance import Stream, below
 from ratle.kernels.jit import Flags, Integers, inline, kernel
+from ratle.kernels.random import Stream, below
 
 #: What a cell holds. The agent is not in the grid: its cell is EMPTY.
 FOOD, ENEMY, OBSTACLE, WALL, EMPTY = range(5)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ratle.kernels.chance import Stream, below
 from ratle.kernels.jit import Doubles, Integers, Record, inline, record
+from ratle.kernels.random import Stream, below
 from ratle.simulators.world import advance, reset, sense
 
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import ratle_ir
-from ratle.drivers import CompiledDriver, driver_for
-from ratle.environments import runs_code
+from ratle.envs.making import runs_code
+from ratle.envs.task import Task
 from ratle.learners import learner_class
 from ratle.study import StudyError
 from ratle.study.file import Condition, Study
 from ratle.study.runs import Branch, Event, Setup, code_digest, digest
-from ratle.task import Task
+from ratle.training.drivers import CompiledDriver, driver_for
 from ratle_ir import Delta, RatleError
 
 #: Reads a file of advice, given the deltas that come before it and the condition's `env`.

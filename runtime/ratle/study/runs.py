@@ -18,10 +18,10 @@ import numpy as np
 
 import ratle
 from ratle.agent import Agent
-from ratle.drivers import CompiledDriver, PythonDriver
-from ratle.environments import layers
+from ratle.envs.making import layers
+from ratle.envs.task import Task
 from ratle.study import StudyError
-from ratle.task import Task
+from ratle.training.drivers import CompiledDriver, PythonDriver
 from ratle_ir import Delta, RatleError
 
 
@@ -104,7 +104,7 @@ def code_digest(task: Task) -> str:
 @functools.cache
 def _runtime_digest() -> list[str]:
     root = Path(ratle.__file__).parent
-    onlookers = ("commands", "explain", "report", "study", "training")
+    onlookers = ("commands", "explain", "integrations", "report", "study", "teach")
     files = sorted(path for path in root.rglob("*.py") if path.relative_to(root).parts[0] not in onlookers)
     return [_file_digest(path) for path in (*files, Path(__file__))]
 
@@ -166,7 +166,7 @@ def measure(agent: Agent, episodes: int, seed: int) -> dict[str, float]:
     """Each statistic's mean, over the test episodes that report it."""
     values = defaultdict(list)
     for driver in agent.play(episodes, seed):
-        clock = driver.scene.clock[0]
+        clock = driver.rollout.clock[0]
         values["return"].append(float(clock["score"]))
         values["length"].append(float(clock["length"]))
         for name, value in _final_info(driver).items():

@@ -6,20 +6,20 @@ import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Generic, Literal, Self
 
 import numpy as np
 
 import ratle_ir
-from ratle.agent import Agent
-from ratle.checkpoints.folder import RunFolder
-from ratle.drivers import FOREVER
+from ratle.advice.linker import Linked, link
+from ratle.advice.vocabulary import check_fit
 from ratle.errors import RunError
-from ratle.history import Evaluation, Lesson, Plan
-from ratle.kernels.network import POLICY
-from ratle.linking.linker import Linked, link
-from ratle.linking.vocabulary import check_fit
+from ratle.network.forward import POLICY
 from ratle.training import pacing
+from ratle.training.base_agent import A, BaseAgent
+from ratle.training.checkpoints.folder import RunFolder
+from ratle.training.drivers import FOREVER
+from ratle.training.history import Evaluation, Lesson, Plan
 from ratle_ir import Delta, DeltaError
 
 #: Seconds of learning between looks at the clock, the inbox and Ctrl-C.
@@ -60,7 +60,7 @@ class Outcome:
         }
 
 
-class Training:
+class Training(Generic[A]):
     """Trains an agent under a plan: by default, the one that it was saved with.
 
     Call `run`, or `advance` again and again with other work in between. All that it knows is in
@@ -71,7 +71,7 @@ class Training:
 
     def __init__(
         self,
-        agent: Agent,
+        agent: A,
         plan: Plan | None = None,
         folder: RunFolder | None = None,
         *,
@@ -81,7 +81,7 @@ class Training:
         self.agent, self.folder = agent, folder
         plan = plan or agent.history.plan or Plan()
         lessons = sorted(plan.lessons, key=lambda lesson: lesson.at)
-        _rehearse(agent, lessons)
+        _check_lessons(agent, lessons)
         agent.history.plan = self._orders = plan.model_copy(update={"lessons": tuple(lessons)})
         self.schedule = schedule or functools.partial(pacing.next_evaluation, plan)
         self.budget = 0 if only_evaluate else plan.budget
@@ -113,7 +113,7 @@ class Training:
         spec, target = self.agent.task.spec, self.plan.target_return
         return spec.reward_threshold if target is None and spec else target
 
-    def run(self, watch: Callable[["Training"], None] | None = None, *, final: bool = True) -> Outcome:
+    def run(self, watch: Callable[[Self], None] | None = None, *, final: bool = True) -> Outcome:
         """Train to the end, calling `watch` many times a second and after each evaluation."""
         with self.agent.task.borrowed():
             going = True
@@ -168,7 +168,7 @@ class Training:
     def advise(self, delta: Delta, name: str = "") -> Linked:
         """Link advice now, unless that would leave a lesson still to come unable to be linked."""
         if self.plan.lessons:
-            _rehearse(self.agent, [Lesson(delta=delta), *self.plan.lessons])
+            _check_lessons(self.agent, [Lesson(delta=delta), *self.plan.lessons])
         return self.agent.advise(delta, name=name)
 
     def evaluate(self) -> Evaluation:
@@ -200,7 +200,7 @@ class Training:
     def _play(self, episodes: int, seed: int) -> Iterator[float]:
         try:
             for driver in self.agent.play(episodes, seed):
-                now = driver.scene.clock[0]
+                now = driver.rollout.clock[0]
                 self.longest = max(self.longest, int(now["length"]))
                 yield float(now["score"])
         except RunError as error:
@@ -273,7 +273,7 @@ class Training:
         self._pace = min(4 * self._pace, (agent.steps - before) / seconds)
 
 
-def _rehearse(agent: Agent, lessons: Sequence[Lesson]) -> None:
+def _check_lessons(agent: BaseAgent, lessons: Sequence[Lesson]) -> None:
     """Refuse now any advice that could not be linked when it falls due."""
     advice = agent.advice
     for lesson in lessons:

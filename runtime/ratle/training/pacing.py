@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ratle.history import Evaluation, Plan
+from ratle.training.history import Evaluation, Plan
 
 #: The least gap between evaluations, unless the plan gives one.
 LEAST_GAP = {"steps": 1_000, "episodes": 10}

@@ -2,7 +2,7 @@ import pytest
 
 from ratle import Agent
 from ratle.commands.running import inbox
-from ratle.commands.running.advice import Reader
+from ratle.sources.reader import Reader
 from ratle.training import Plan, Training
 
 

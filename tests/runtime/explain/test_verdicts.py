@@ -8,7 +8,7 @@ from benchmarks import known_rules
 from ratle.explain.review import review
 from ratle.explain.verdicts import judge
 from ratle.explain.worth import with_worth
-from ratle.kernels.network import POLICY
+from ratle.network.forward import POLICY
 from tests.runtime.support import by_weights
 
 

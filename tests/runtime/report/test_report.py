@@ -10,8 +10,8 @@ import ratle_ir
 import ratlec
 from benchmarks import known_rules
 from ratle.commands.run import main
-from ratle.history import Arrival, Evaluation
 from ratle.report import curve, listing
+from ratle.training.history import Arrival, Evaluation
 
 ENV = """
 from benchmarks import known_rules

@@ -2,8 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from ratle.commands.teach.options import Options
-from ratle.commands.teach.start import open_session
+from ratle.commands.teaching import open_session
+from ratle.teach.options import Options
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from ratle import RatleError
 from ratle.commands.teach import main
-from ratle.commands.teach.server import listen, serving
+from ratle.teach.server import listen, serving
 
 
 @pytest.fixture

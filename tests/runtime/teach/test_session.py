@@ -9,7 +9,7 @@ from click.testing import CliRunner
 import ratlec
 from ratle import Agent, RatleError
 from ratle.commands.teach import main, views
-from ratle.commands.teach.editing import changes
+from ratle.teach.editing import changes
 
 CAR = "MountainCar-v0"
 SWING = "USE mountain_car\nRULE Swing: IF Velocity > 0 THEN PushRight ELSE PushLeft END\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from ratle.history import Evaluation, Plan
+from ratle.training.history import Evaluation, Plan
 from ratle.training.pacing import ending, next_evaluation
 
 

@@ -1,1 +1,1 @@
-"""The parts of `ratle-run`. `conduct` has them in order."""
+"""The parts of `ratle-run`. `main` has them in order."""

@@ -10,7 +10,7 @@ from rich.text import Text
 
 import ratle_ir
 import ratlec
-from ratle.checkpoints.folder import write_file
+from ratle.agent import Agent
 from ratle.commands.running.options import Options
 from ratle.commands.running.progress import counted, score
 from ratle.explain import wording
@@ -19,6 +19,7 @@ from ratle.explain.verdicts import Verdict
 from ratle.explain.worth import EPISODES
 from ratle.report import Tools, report
 from ratle.training import Outcome, Training
+from ratle.training.checkpoints.folder import write_file
 from ratlec.render import draw
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ HASTE, THOROUGH = 0.15, 4.0
 _COLOURS = {"kept": "green", "changed": "yellow", "overruled": "red", "never fired": "dim"}
 
 
-def look_back(training: Training, outcome: Outcome, options: Options) -> tuple[Review, Outcome]:
+def look_back(training: Training[Agent], outcome: Outcome, options: Options) -> tuple[Review, Outcome]:
     """Review the advice, and prune it if asked: then the agent is saved and scored again."""
     agent, stopped = training.agent, outcome.reason == "stopped"
     thorough = options.explain and not stopped
@@ -46,7 +47,9 @@ def look_back(training: Training, outcome: Outcome, options: Options) -> tuple[R
     return found, outcome
 
 
-def tell(summary: "Summary", found: Review, training: Training, outcome: Outcome, options: Options) -> None:
+def tell(
+    summary: "Summary", found: Review, training: Training[Agent], outcome: Outcome, options: Options
+) -> None:
     assert training.folder
     folder, refinement = training.folder.path, found.refinement
     write_file(folder / "trained.json", ratle_ir.dumps(training.agent.network.trained()).encode())

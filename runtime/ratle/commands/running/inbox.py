@@ -7,9 +7,9 @@ from pathlib import Path
 
 import ratlec
 from ratle.agent import Agent
-from ratle.checkpoints.folder import writing
-from ratle.commands.running.advice import Reader
+from ratle.sources.reader import Reader
 from ratle.training import Training
+from ratle.training.checkpoints.folder import writing
 from ratle_ir import RatleError
 
 SUFFIXES = (".rtl", ".json", ".soar")
@@ -35,7 +35,7 @@ class Inbox:
         self._refused: dict[Path, str] = {}
         self._look_at = 0.0
 
-    def deliver(self, training: Training) -> None:
+    def deliver(self, training: Training[Agent]) -> None:
         if time.monotonic() < self._look_at:
             return
         before, self._seen = self._seen, dict(self._stamps())
@@ -47,7 +47,7 @@ class Inbox:
                     self._try_again(training)
         self._look_at = time.monotonic() + POLL
 
-    def _try_again(self, training: Training) -> None:
+    def _try_again(self, training: Training[Agent]) -> None:
         """A file may have been refused only for want of a term that has now arrived."""
         for path in [path for path in self._refused if path in self._seen]:
             self._take(path, training)
@@ -59,7 +59,7 @@ class Inbox:
                     status = path.stat()
                     yield path, (status.st_mtime_ns, status.st_size)
 
-    def _take(self, path: Path, training: Training) -> bool:
+    def _take(self, path: Path, training: Training[Agent]) -> bool:
         agent, stamp = training.agent, self._seen[path]
         if agent.history.inbox.get(path.name) == stamp:
             return False  # A resumed run that took a file again could undo later advice.

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Self
 
 import click
 
-from ratle.history import Arrival
+from ratle.agent import Agent
 from ratle.training import Training
+from ratle.training.history import Arrival
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -65,7 +66,7 @@ class Display(logging.Handler):
             click.echo(text, err=True)
 
     @contextmanager
-    def following(self, training: Training) -> Iterator[None]:
+    def following(self, training: Training[Agent]) -> Iterator[None]:
         agent, history = training.agent, training.agent.history
         self._evaluations = len(history.evaluations)
         self._arrivals = sum(arrival.step < agent.steps for arrival in history.arrivals)
@@ -82,7 +83,7 @@ class Display(logging.Handler):
             finally:
                 self._bar = None
 
-    def update(self, training: Training) -> None:
+    def update(self, training: Training[Agent]) -> None:
         agent, history = training.agent, training.agent.history
         for arrival in history.arrivals[self._arrivals :]:
             self.say(describe(arrival))
@@ -98,7 +99,7 @@ class Display(logging.Handler):
         self._evaluations, self._arrivals = len(history.evaluations), len(history.arrivals)
 
 
-def _goal(training: Training) -> str:
+def _goal(training: Training[Agent]) -> str:
     plan, budget = training.plan, training.budget
     if budget is not None and budget <= training.count:
         return "evaluating"

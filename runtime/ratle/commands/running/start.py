@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ratle.agent import Agent
-from ratle.commands.running.advice import Reader, shipped_vocabulary
 from ratle.commands.running.options import Options
-from ratle.environments import runs_code
+from ratle.envs.making import runs_code
 from ratle.errors import SettingError, TaskError
-from ratle.history import Lesson, Plan
 from ratle.learners import DEFAULT_LEARNER, learner_class
+from ratle.sources.reader import Reader, shipped_vocabulary
+from ratle.training.history import Lesson, Plan
 from ratle_ir import Delta
 
 Say = Callable[[str], None]
@@ -51,18 +51,15 @@ def resumed_run(options: Options, say: Say) -> tuple[Agent, Plan]:
         if given not in (None, saved):
             raise SettingError(f"the saved run's {flag} is {saved}, which --resume can't change")
     old = agent.history.plan or Plan()
-    lessons = _lessons(options, reader_for(agent, options, say), [Lesson(delta=agent.advice), *old.lessons])
+    lessons = _lessons(
+        options, Reader.for_task(agent.task, say, options.use), [Lesson(delta=agent.advice), *old.lessons]
+    )
     plan = _plan(options, agent, _unfinished(old, agent, options), lessons)
     if old.lessons and plan.unit != old.unit:
         raise SettingError(
             f"the saved run has advice waiting, timed in {old.unit}: give its budget in {old.unit}"
         )
     return agent, plan
-
-
-def reader_for(agent: Agent, options: Options, say: Say) -> Reader:
-    """Arguments, such as a larger map, may change what a shipped vocabulary's names should mean."""
-    return Reader(options.use, None if agent.task.arguments else agent.task.name, say)
 
 
 def _lessons(options: Options, reader: Reader, given: Sequence[Lesson]) -> list[Lesson]:

@@ -8,12 +8,13 @@ import numpy as np
 from rich.console import Console, RenderableType
 from rich.table import Table
 
+from ratle.agent import Agent
 from ratle.commands.running.explaining import look_back, tell
 from ratle.commands.running.options import Options
 from ratle.commands.running.progress import counted, score
 from ratle.commands.running.values import add_values
-from ratle.environments import runs_code
-from ratle.task import stated_limit
+from ratle.envs.making import runs_code
+from ratle.envs.task import stated_limit
 from ratle.training import Outcome, Training
 
 _ENDINGS = {
@@ -45,7 +46,7 @@ class Summary:
             console.print(part, soft_wrap=isinstance(part, str))
 
 
-def sum_up(training: Training, outcome: Outcome, options: Options) -> Summary:
+def sum_up(training: Training[Agent], outcome: Outcome, options: Options) -> Summary:
     """The agent is saved, and its folder is still ours to write in. A `stopped` run wants to exit soon."""
     assert training.folder
     agent, folder = training.agent, training.folder.path
@@ -72,7 +73,7 @@ def _headline(outcome: Outcome) -> str:
     return f"{_ENDINGS[outcome.reason]} after {counted(outcome.steps, 'step')} ({spent})."
 
 
-def _scores(training: Training, outcome: Outcome) -> Table:
+def _scores(training: Training[Agent], outcome: Outcome) -> Table:
     first, last, history = outcome.evaluations[0], outcome.evaluations[-1], training.agent.history
     table = Table("Mean reward per episode", "", "", box=None, padding=(0, 1), pad_edge=False)
     table.columns[1].justify = "right"
@@ -93,7 +94,7 @@ def _scores(training: Training, outcome: Outcome) -> Table:
     return table
 
 
-def _cuts(training: Training) -> list[str]:
+def _cuts(training: Training[Agent]) -> list[str]:
     agent = training.agent
     if (
         training.longest < agent.episode_limit
@@ -107,7 +108,7 @@ def _cuts(training: Training) -> list[str]:
     ]
 
 
-def _next_steps(training: Training, outcome: Outcome) -> list[str]:
+def _next_steps(training: Training[Agent], outcome: Outcome) -> list[str]:
     assert training.folder
     folder, source = training.folder.path, training.agent.task.source
     again = ["ratle-run", "--resume", str(folder)]

@@ -8,7 +8,7 @@ from ratle.agent import Agent
 
 if TYPE_CHECKING:
     from ratle.commands.running.summary import Summary
-    from ratle.learners.rules import RulesLearner
+    from ratle.learners.rules.learner import RulesLearner
 
 #: Of more rules than this, the terminal shows those that were updated most.
 MOST_ROWS = 200

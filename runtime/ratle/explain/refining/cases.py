@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,10 @@ from ratle.explain.choices import advised, choices_of, greedy
 from ratle.explain.experience import Experience, read
 from ratle.explain.parts import rule_parts
 from ratle.kernels.jit import Doubles, Flags, Singles
+from ratle.training.base_agent import BaseAgent
 from ratle_ir import IR_VERSION, Delta, Link, fold, logic
 from ratle_ir.logic import Compare, Condition
 from ratle_ir.verify_rules import parts_of
-
-if TYPE_CHECKING:
-    from ratle.agent import Agent
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -35,7 +33,7 @@ class Cases:
     """
 
     def __init__(
-        self, agent: "Agent", experience: Experience, fixed: Collection[str], ceiling: float
+        self, agent: BaseAgent, experience: Experience, fixed: Collection[str], ceiling: float
     ) -> None:
         advice = agent.advice
         self.inputs = {item.name: item for item in advice.inputs}
@@ -103,7 +101,7 @@ def _looks_back(body: tuple[logic.Statement, ...]) -> bool:
     return any(part.kind in ("plan", "repeat", "while") for part in parts_of(body))
 
 
-def _inputs(agent: "Agent", experience: Experience) -> Doubles:
+def _inputs(agent: BaseAgent, experience: Experience) -> Doubles:
     """Every declared input. The network computes the derived ones, once something reads them."""
     inputs, slots = agent.advice.inputs, experience.slots[experience.chosen]
     links = tuple(Link(source=f"input:{x.name}", target="reward", weight=0.0) for x in inputs if x.formula)

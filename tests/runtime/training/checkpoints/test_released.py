@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 from ratle import Agent
-from ratle.commands.teach.options import Options
-from ratle.commands.teach.start import open_session
+from ratle.commands.teaching import open_session
+from ratle.teach.options import Options
 from tests.ir.released import DELTAS, advice_facts, cases, unpacked
 from tests.runtime.own_environments import Boat, Corridor
 from tests.runtime.support import run_json

@@ -1,0 +1,1 @@
+"""Other tools' views of an agent or its advice."""

@@ -1,0 +1,102 @@
+"""`predict(deterministic=True)` as an ONNX model: from observations and state to actions and state."""
+
+import json
+
+import numpy as np
+import onnx
+
+from ratle.envs.spaces import Slots
+from ratle.integrations.onnx.advice import Cells
+from ratle.integrations.onnx.graph import Graph, Value
+from ratle.network import dense
+from ratle.network.acting import FICKLENESS
+from ratle.network.forward import POLICY
+from ratle.network.model import Network
+from ratle.training.base_agent import BaseAgent
+
+BATCH = "batch"
+
+
+def to_onnx(agent: BaseAgent) -> onnx.ModelProto:
+    graph, network, actions = Graph(), agent.network, agent.network.actions
+    slots = _slots(graph, agent.task.slots)
+    state_shape = (BATCH, 1 + len(network.layout.states))
+    cells = Cells(graph, network, slots, graph.input("state", float, state_shape))
+    crisp = not len(network.table)  # Learners with nothing but rules go by those that fire.
+    q = cells.total(0, actions, firing=crisp) * network.net.gain
+    if len(network.table):
+        q = q + _layers(graph, network, slots)
+    forbidden = cells.total(actions, actions, firing=crisp) > 0.5
+    legal = graph.input("action_mask", bool, (BATCH, actions)) & ~forbidden
+
+    index = _choose(graph, agent, cells, slots, q, legal)
+    table = _choices(agent)
+    stuck = legal.cast(float).reduce("Max").equals(0.0)
+    action = graph.op("Gather", table, stuck.choose(np.int64(actions), index).reshape(-1))
+    memory = [cells[network.net.wiring.remembered.tolist()]] if network.layout.states else []
+    graph.output("action", action, table.dtype, (BATCH, *table.shape[1:]))
+    graph.output("next_state", graph.join(index.cast(float) + 1.0, *memory), float, state_shape)
+    graph.output("scores", q, float, (BATCH, actions))
+    graph.output("legal", legal, bool, (BATCH, actions))
+    model = graph.model(f"The policy of a RATLE agent for {agent.task.name}, after {agent.steps} steps.")
+    onnx.helper.set_model_props(model, {"actions": json.dumps([x.name for x in agent.advice.actions])})
+    return model
+
+
+def _slots(graph: Graph, slots: Slots) -> Value:
+    """An input for each part of the observation: `observation`, or `observation.key` in a Dict or Tuple."""
+    parts = []
+    for part in slots.parts:
+        name = ".".join(["observation", *map(str, part.path)])
+        given = graph.input(name, part.space.dtype or float, (BATCH, *part.shape))
+        parts.append(given.cast(float).reshape(-1, part.size))
+    return graph.join(*parts)
+
+
+def _layers(graph: Graph, network: Network, slots: Value) -> Value:
+    """The dense layers' part of each Q value. `kernels.network` and `kernels.dense` are the originals."""
+    net, actions = network.net, network.actions
+    offset, factor = net.standard[POLICY].astype(float)
+    values: Value = (slots - offset) * factor
+    if len(net.classes):
+        origins = np.repeat(net.classes[:, 0], net.classes[:, 2])
+        meanings = np.concatenate([first + np.arange(count) for _, first, count, _ in net.classes])
+        values = graph.join(values, slots.columns(origins).equals(meanings.astype(float)).cast(float))
+    values = values.cast(np.float32)
+    for index, activation in enumerate(network.table[:, dense.ACTIVATION]):
+        weights = network.layer(index)
+        values = graph.op("Add", values @ weights[:-1], weights[-1])
+        if activation == dense.SIGMOID:
+            values = graph.op("Sigmoid", values)
+        elif activation in (dense.RECTIFIED, dense.NORMALIZED):
+            values = graph.op("Relu", values)
+        if activation == dense.NORMALIZED:
+            values = values / graph.op("Sqrt", (values * values).reduce("Mean") + np.float32(1e-3))
+    if network.table[-1, dense.UNITS] > actions:  # a shared output
+        values = values.columns(range(actions)) + values.columns([actions])
+    return values.cast(float)
+
+
+def _choose(graph: Graph, agent: BaseAgent, cells: Cells, slots: Value, q: Value, legal: Value) -> Value:
+    """The action's index, in the learner's greedy manner. `kernels.acting.choose` is the original."""
+    how = agent.learner.greedy[0]
+    if how["obey"]:
+        favour = legal.choose(cells.total(0, agent.network.actions, firing=True), -np.inf)
+        most = favour.reduce("Max")
+        legal = legal & ~(favour < most - graph.op("Abs", most) * 1e-12)
+    if how["epsilon"] == 1:
+        q = graph.op("RandomUniformLike", q)
+    if how["hunches"]:
+        sizes = agent.task.slots.size, agent.network.actions
+        by_slot, by_action = (np.sqrt(np.arange(size) + np.pi) for size in sizes)
+        q = graph.op("Mod", graph.op("Abs", slots @ by_slot[:, None] * FICKLENESS * by_action), 1.0, fmod=1)
+    return graph.op("ArgMax", legal.choose(q, -np.inf), axis=1)
+
+
+def _choices(agent: BaseAgent) -> np.ndarray:
+    """What each action sends, and then what stands for "no action is legal": something outside the space."""
+    table = np.array(agent.choices)
+    if table.dtype.kind == "f":
+        return np.concatenate([table, np.full_like(table[:1], np.nan)])
+    table = table.astype(np.int64)
+    return np.concatenate([table, np.full_like(table[:1], min(-1, table.min() - 1))])

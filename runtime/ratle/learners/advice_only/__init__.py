@@ -1,0 +1,1 @@
+"""The advice alone, with no learning."""

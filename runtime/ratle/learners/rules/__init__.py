@@ -1,0 +1,1 @@
+"""Soar's reinforcement learning: Q is the sum of the matching rules' values."""

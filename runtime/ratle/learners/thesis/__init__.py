@@ -1,0 +1,1 @@
+"""Connectionist Q-learning, as in Maclin's thesis."""

@@ -1,1 +1,0 @@
-"""The linker: it joins a delta to the advice that an agent already has."""

@@ -1,0 +1,1 @@
+"""Advice as source text: reading its files, and writing a first vocabulary."""

@@ -1,0 +1,88 @@
+"""What the page shows of a session, as JSON values. These run on the agent's thread."""
+
+import time
+from contextlib import suppress
+from typing import Any
+
+from ratle.explain.verdicts import judge
+from ratle.teach.editing import changes
+from ratle.teach.session import Session
+from ratle_ir import RatleError, fold
+
+Json = dict[str, Any]
+
+#: At full pace, the shares of the time that frames and verdicts may take. The page waits accordingly.
+FRAME_SHARE, VERDICT_SHARE = 0.09, 0.02
+#: The seconds that a request costs the server's thread, and the most that one is charged.
+REQUEST, DEAREST = 0.0007, 0.25
+#: The most points of the curve and verdicts that are sent, and the states that a verdict rests on.
+MOST_POINTS, MOST_VERDICTS, STATES = 400, 200, 1000
+
+
+def warm_up(session: Session) -> None:
+    """Compile the kernels now, and not under the page's first requests. Those will report any fault."""
+    with suppress(RatleError):
+        session.agent.advance(0, 0)
+        frame(session, 0, 0)
+
+
+def opening(session: Session) -> Json:
+    agent, env = session.agent, session.stage.env
+    return {
+        "environment": agent.task.name.rpartition("/")[2],
+        "learner": agent.learner_name,
+        "players": agent.task.players,
+        "fps": env.metadata.get("render_fps") or 10,
+        "threshold": session.trainer.training.threshold,
+        "name": session.source.name,
+        "text": session.notebook.typed,
+    }
+
+
+def status(session: Session) -> Json:
+    agent, trainer = session.agent, session.trainer
+    scores, arrivals = agent.history.evaluations, agent.history.arrivals
+    every = len(scores) // MOST_POINTS + 1
+    points = [
+        row
+        for at, row in enumerate(scores)
+        if at % every == 0 or at == len(scores) - 1 or row.arrivals != scores[at - 1].arrivals
+    ]
+    return {
+        "version": session.version,
+        "steps": agent.steps,
+        "episodes": agent.episodes,
+        "speed": trainer.speed,
+        "pace": trainer.pace,
+        "fault": trainer.fault,
+        "undo": len(session.past),
+        "rules": len(agent.advice.rules),
+        "curve": [[row.step, row.mean_return] for row in points],
+        "arrivals": [{"step": x.step, **changes(x.added, x.removed)} for x in arrivals[-MOST_POINTS:]],
+    }
+
+
+def frame(session: Session, steps: int, player: int) -> Json:
+    start = time.perf_counter()
+    session.stage.advance(steps)
+    shown = session.stage.show(session.applied.delta, min(player, session.agent.task.players - 1))
+    return shown | {"version": session.version, "rest": _rest(session, start, FRAME_SHARE)}
+
+
+def verdicts(session: Session) -> Json:
+    start = time.perf_counter()
+    found = judge(session.agent, states=STATES)
+    lines = {fold(x.id): x.places[0] for x in session.applied.delta.rules if x.places}
+    rows = []
+    for verdict in found[:MOST_VERDICTS]:
+        place = lines.get(fold(verdict.rule))
+        unnamed = verdict.rule.startswith("#") and place and place.file == session.source.name
+        name = f"line {place.line}" if place and unnamed else verdict.name
+        rows.append(verdict.as_json() | {"rule": fold(verdict.rule), "name": name})
+    return {"rules": rows, "more": len(found) - len(rows), "rest": _rest(session, start, VERDICT_SHARE)}
+
+
+def _rest(session: Session, start: float, share: float) -> float:
+    """Seconds until the page should ask again. Below full pace, training has time to spare."""
+    cost = min(time.perf_counter() - start + REQUEST, DEAREST)
+    return cost / (share if session.trainer.pace == "full" else 4 * share)

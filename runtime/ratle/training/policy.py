@@ -1,0 +1,79 @@
+"""`predict`: the agent's policy as a function of observations, apart from any environment."""
+
+from typing import Any
+
+import numpy as np
+
+from ratle.errors import RunError, TaskError
+from ratle.kernels.jit import Doubles, bind
+from ratle.kernels.random import Stream
+from ratle.learners.base import Learner
+from ratle.network.acting import decide
+from ratle.training.drivers import cause
+
+
+class Policy:
+    """Decides for stacks of observations of one shape, until the next advice is linked."""
+
+    def __init__(self, learner: Learner, choices: list[Any], stack: tuple[int, ...], random: Stream) -> None:
+        network = self.network = learner.network
+        self.stack, self.count, self.learner = stack, int(np.prod(stack)), learner
+        self.view = network.view(self.count)._replace(random=random)
+        self.choices = np.array(choices)
+        self._write = learner.task.slots.writer(self.view.batch.slots, stack)
+        self._chosen, self._allowed = (
+            self.view.actions.reshape(stack),
+            self.view.allowed.reshape(*stack, len(choices)),
+        )
+        self._decide = bind(decide, network.net, self.view, 1, learner.greedy)
+        self._remembers = any(x.source.startswith(("previous:", "taken:")) for x in network.advice.links)
+        self._masked = False
+
+    def __call__(
+        self,
+        observation: Any,
+        state: Doubles | None,
+        episode_start: Any,
+        deterministic: bool,
+        action_mask: Any,
+    ) -> tuple[Any, Doubles | None]:
+        view = self.view
+        self._write(observation)
+        if self._remembers:
+            self._recall(state, episode_start)
+        if action_mask is not None or self._masked:
+            self._mask(action_mask)
+        how = self.learner.greedy if deterministic else self.learner.tested
+        if status := self._decide(self.network.net, view, self.count, how):
+            raise RunError(cause(status, self.network, view))
+        actions = self.choices[self._chosen if self.stack else view.actions.item(0)]
+        return (
+            actions.copy() if self.choices.ndim > 1 else actions,
+            view.batch.state.copy() if self._remembers else None,
+        )
+
+    def _recall(self, state: Doubles | None, episode_start: Any) -> None:
+        own = self.view.batch.state
+        if state is not None and np.shape(state) != own.shape:
+            raise TaskError(
+                f"`state` has shape {np.shape(state)}, and {own.shape} is needed. Pass what the last "
+                "`predict` returned, or None after new advice"
+            )
+        own[...] = 0 if state is None else state
+        if episode_start is not None and episode_start is not False:
+            starts = np.asarray(episode_start, bool).reshape(-1)
+            if len(starts) not in (1, self.count, *self.stack[:1]):
+                raise TaskError(f"`episode_start` has {len(starts)} flags, for {self.count} observations")
+            own.reshape(len(starts), -1)[starts] = 0  # A team's players share a flag.
+
+    def _mask(self, action_mask: Any) -> None:
+        self._masked = True
+        if action_mask is not None and np.shape(action_mask) not in (
+            self._allowed.shape,
+            (len(self.choices),),
+        ):
+            raise TaskError(
+                f"`action_mask` has shape {np.shape(action_mask)}, and {self._allowed.shape} is needed"
+            )
+        self._allowed[...] = True if action_mask is None else action_mask
+        self._masked = action_mask is not None

@@ -1,0 +1,84 @@
+"""Until something learned replaces it, the `replay` learner's policy is the advice as it was given."""
+
+import copy
+
+import numpy as np
+import pytest
+from tests.runtime.learners.test_replay import Gate
+
+import ratlec
+from ratle import Agent
+from ratle.kernels.jit import bind
+from ratle.learners.replay.stage import play
+from ratle.network.forward import POLICY
+from tests.runtime.support import advised
+
+CAR = "MountainCar-v0"
+GAPS = {
+    "no rule fires": ("IF Position > 0.55 AND Velocity > 0.06 THEN Coast END", [0, 1, 2]),
+    "one is ruled out": ("IF Position < 0.55 THEN DO_NOT Coast END", [0, 2]),
+    "two are advised": ("IF Position < 0.55 THEN PushLeft END IF Velocity < 0.06 THEN Coast END", [0, 1]),
+}
+
+
+@pytest.mark.parametrize("deterministic", [True, False])
+@pytest.mark.parametrize(("rules", "tied"), GAPS.values(), ids=GAPS)
+def test_actions_that_the_advice_leaves_open_are_taken_equally_often(rules, tied, deterministic):
+    agent = advised(CAR, f"USE mountain_car {rules}")
+    seen = np.random.default_rng(0).uniform([-0.51, 0], [-0.5, 0.001], (3_000, 2))
+    shares = np.bincount(agent.predict(seen, deterministic=deterministic)[0], minlength=3) / len(seen)
+    assert shares == pytest.approx(np.isin(range(3), tied) / len(tied), abs=0.04)
+
+
+def test_a_deterministic_choice_is_the_same_every_time_and_is_the_one_explained():
+    agent = advised(CAR, f"USE mountain_car {GAPS['no rule fires'][0]}")
+    seen = np.random.default_rng(0).uniform([-1, -0.01], [0, 0.01], (30, 2))
+    actions = agent.predict(seen)[0].tolist()
+    assert [agent.predict(row)[0] for row in seen] == actions
+    assert [(x := agent.explain(row)).actions.index(x.action) for row in seen] == actions
+
+
+def test_an_untrained_agent_scores_what_the_advice_alone_does():
+    text = "USE cart_pole IF Angle > 0.05 THEN PushRight ELSEIF Angle < -0.05 THEN PushLeft END"
+    ours, alone = (advised("CartPole-v1", text, learner=name) for name in ("replay", "advice-only"))
+    assert ours.evaluate(30).tolist() == alone.evaluate(30).tolist()
+
+
+def test_its_own_bouts_are_played_in_the_same_way():
+    agent = advised(CAR, f"USE mountain_car {GAPS['one is ruled out'][0]}").learn(200)
+    assert np.bincount(agent.learner.state.memory.facts["action"][:200]) == pytest.approx(
+        [100, 0, 100], abs=25
+    )
+
+
+def test_and_so_are_its_rehearsals():
+    agent = advised(CAR, f"USE mountain_car {GAPS['one is ruled out'][0]}").learn(201)
+    state = agent.learner.state
+    state.stage.tally[["lanes", "cut_at"]] = 16, 1
+    state.stage.openings[:, 0] = np.linspace(-0.6, -0.4, 16)
+    arguments = state.stage, state.effects, agent.network.net, POLICY, state.batch, state.stage.scores[1]
+    bind(play, *arguments)(*arguments)
+    assert set(state.batch.state[:16, 0] - 1) == {0, 2}
+
+
+def test_what_has_been_learned_decides_once_it_is_the_policy_also_after_loading(tmp_path):
+    def make():
+        return Gate(0, 1)
+
+    advised(make, "INPUT X IN [0, 1] ACTION Shut, Open IF X > 0.9 THEN Open END").learn(2_000).save(tmp_path)
+    agent = Agent.load(tmp_path, make)
+    assert not agent.predict(np.linspace(0, 0.5, 50)[:, None], deterministic=False)[0].any()
+
+
+def test_raw_advice_that_returns_after_a_probation_is_raw_again():
+    swing = "USE mountain_car IF Velocity > 0.001 THEN PushRight ELSEIF Velocity < -0.001 THEN PushLeft END"
+    agent = advised(CAR, swing, updates=0).learn(episodes=3)
+    before = agent.evaluate().tolist()
+    agent.advise(ratlec.compile_text("USE mountain_car RULE Bad STRENGTH 50: IF TRUE THEN Coast END"))
+    assert agent.evaluate().max() == -200 < min(before)
+    assert agent.learn(episodes=3).evaluate().tolist() == before
+
+
+def test_a_deep_copy_of_a_new_agent_acts_on_what_it_learns():
+    twin = copy.deepcopy(Agent("CartPole-v1")).learn(3_000)
+    assert twin.evaluate(3).mean() == twin.copy().evaluate(3).mean() > 100
