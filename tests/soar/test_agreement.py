@@ -139,7 +139,7 @@ class Replay(gymnasium.Env):
         x, y, colour, lit, heat, _, done = self.seen.values()
         if done == "false":
             legal = list(itertools.compress(MOVES, offered(self.seen)))
-            self.agent.rollout.view.random[0] = stream_that_picks(legal.index(self.chosen), len(legal))
+            self.agent.rollout.current.random[0] = stream_that_picks(legal.index(self.chosen), len(legal))
         return np.array([x, y, COLOURS.index(colour), lit == "true", heat])
 
 

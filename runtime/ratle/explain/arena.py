@@ -67,7 +67,7 @@ class Log:
     """Notes what each player sees and does, after each turn of a rollout."""
 
     def __init__(self, rollout: Rollout) -> None:
-        self._view, self._playing = rollout.view, rollout.clock["playing"]
+        self._view, self._playing = rollout.current, rollout.clock["playing"]
         self._slots: list[bytes] = []
         self._allowed: list[bytes] = []
         self._actions: list[bytes] = []
@@ -126,7 +126,7 @@ class Match:
         """
         now = self._rollout.clock[0]
         while self.cost < min(steps, limit) and len(self._scores) < episodes:
-            self._rollout.view.random[0] = ~np.uint64(self._seed + len(self._scores))
+            self._rollout.current.random[0] = ~np.uint64(self._seed + len(self._scores))
             before = int(now["steps"])
             last = min(FOREVER, before + limit - self.cost)
             self._driver.run(last, len(self._scores) + 1, self.log.note if logged else None)

@@ -16,7 +16,7 @@ STARTED, CONTINUED, TERMINATED, TRUNCATED = range(4)
 class Rollout(NamedTuple):
     """An episode in progress."""
 
-    view: View  # a row for each player
+    current: View  # a row for each player. numba refuses a field called `view`
     clock: Record
     action_log: NDArray[np.int32]  # [step, player]: the episode's actions, from which it can be played again
 
@@ -41,7 +41,7 @@ def step(learner: Any, net: Net, rollout: Rollout, reward: float, event: int) ->
 @inline
 def agent_step(learner: Any, net: Net, rollout: Rollout, reward: float, event: int) -> int:
     """Hand the learner the observation in the rollout, with the reward and event that came with it."""
-    now, view = rollout.clock[0], rollout.view
+    now, view = rollout.clock[0], rollout.current
     if event == STARTED:
         now.length, now.score = 0, 0.0
         for player in range(len(view.actions)):
@@ -71,7 +71,9 @@ class FixedPolicy(NamedTuple):
 
 @inline
 def _play(player: FixedPolicy, net: Net, rollout: Rollout, reward: float, event: int) -> int:
-    return decide(net, rollout.view, len(rollout.view.actions), player.how) if event <= CONTINUED else FINE
+    return (
+        decide(net, rollout.current, len(rollout.current.actions), player.how) if event <= CONTINUED else FINE
+    )
 
 
 step.register(FixedPolicy, _play)

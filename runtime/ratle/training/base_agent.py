@@ -132,7 +132,7 @@ class BaseAgent:
         """Take on advice that has been joined to the agent's own, even in the middle of an episode."""
         if not self.choices:
             self._start(choices(self.task.action_space, linked.advice.actions))
-        old, states = self.rollout.view, self.network.layout.states
+        old, states = self.rollout.current, self.network.layout.states
         self.learner.link(linked)
         self.settings = self.learner.settings
         view = self.network.view(self.task.players)
@@ -142,7 +142,7 @@ class BaseAgent:
         for at, state in enumerate(self.network.layout.states, 1):
             if state in before:
                 view.batch.state[:, at] = old.batch.state[:, before[state]]
-        self.rollout = self.rollout._replace(view=view)
+        self.rollout = self.rollout._replace(current=view)
         self._rewire()
 
     def learn(self, steps: int | None = None, *, episodes: int | None = None) -> Self:
@@ -191,7 +191,7 @@ class BaseAgent:
             FixedPolicy(self.learner.tested if how is None else how),
         )
         for episode in range(episodes):
-            rollout.view.random[0] = ~np.uint64(seed + episode)
+            rollout.current.random[0] = ~np.uint64(seed + episode)
             driver.run(FOREVER, episode + 1, watch and (lambda: watch(driver)))
             yield driver
 

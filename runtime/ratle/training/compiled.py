@@ -15,11 +15,11 @@ def drive(world: Any, learner: Any, net: Net, rollout: Rollout, steps: int, epis
     now, status = rollout.clock[0], FINE
     while status == FINE and now.steps < steps and now.episodes < episodes:
         if now.playing:
-            reward, terminated, truncated = advance(world, rollout.view.actions)
+            reward, terminated, truncated = advance(world, rollout.current.actions)
             event = TERMINATED if terminated else TRUNCATED if truncated else CONTINUED
         else:
             reset(world, now.first_seed + now.episodes)
             reward, event = 0.0, STARTED
-        sense(world, rollout.view.batch.slots)
+        sense(world, rollout.current.batch.slots)
         status = agent_step(learner, net, rollout, reward, event)
     return status

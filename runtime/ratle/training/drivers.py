@@ -40,8 +40,8 @@ class PythonDriver:
     ) -> None:
         self.env, self.network, self.rollout, self.learner = env, network, rollout, learner
         self.info: dict[str, Any] = {}
-        self._slots, self._write = task.slots, task.slots.writer(rollout.view.batch.slots)
-        self._choice = _chooser(rollout.view, choices)
+        self._slots, self._write = task.slots, task.slots.writer(rollout.current.batch.slots)
+        self._choice = _chooser(rollout.current, choices)
         self._masked = True
 
     @functools.cached_property
@@ -92,7 +92,7 @@ class PythonDriver:
 
     def _inspect(self, method: str, result: Any) -> None:
         """Stop, saying why, if what the environment returned is not what Gymnasium asks for."""
-        names, allowed = _RESULTS[method], self.rollout.view.allowed
+        names, allowed = _RESULTS[method], self.rollout.current.allowed
         try:
             if (
                 not isinstance(result, tuple | list)
@@ -116,7 +116,7 @@ class PythonDriver:
         self._write(observation)
         mask = self.info.get("action_mask")
         if mask is not None or self._masked:
-            self.rollout.view.allowed[...] = True if mask is None else mask
+            self.rollout.current.allowed[...] = True if mask is None else mask
             self._masked = mask is not None
 
     def rejoin(self) -> bool:
@@ -124,7 +124,7 @@ class PythonDriver:
 
         If that leads elsewhere, as when an environment ignores its seed, a new episode will start.
         """
-        now, view = self.rollout.clock[0], self.rollout.view
+        now, view = self.rollout.clock[0], self.rollout.current
         if now["playing"]:
             seen, pending = view.batch.slots.copy(), view.actions.copy()
             _, event = self._reset(int(now["first_seed"] + now["episodes"]))
@@ -142,7 +142,7 @@ class PythonDriver:
 
     def _stopped(self, status: int, reward: float) -> RunError:
         return self._stop(
-            cause(status, self.network, self.rollout.view)
+            cause(status, self.network, self.rollout.current)
             if math.isfinite(reward)
             else f"the reward is {reward}"
         )

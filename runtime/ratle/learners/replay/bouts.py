@@ -23,10 +23,10 @@ FEWEST_PLAYS, MOST_LINKS = 10, 300
 @apart
 def start_bout(learner: Replay, net: Net, rollout: Rollout) -> None:
     stage, table, effects, batch = learner.stage, learner.standings, learner.effects, learner.batch
-    now, random, promising = stage.tally[0], rollout.view.random, False
+    now, random, promising = stage.tally[0], rollout.current.random, False
     now.cut_at = min(now.cut_at, rollout.clock[0].limit)
     now.unit, now.lost, now.raw = learner.tally[0].unit, table[0].worst, table[0].raw
-    note_start(stage, rollout.view.batch.slots[0])
+    note_start(stage, rollout.current.batch.slots[0])
     if due(stage, effects, table):
         field(net, STEADY, learner.leads, 1.0)
         effort = _effort(learner, net, effects.tally[0].steps - now.held_at)

@@ -28,7 +28,7 @@ DEFIANCE = 30.0
 
 @apart
 def _step(learner: Replay, net: Net, rollout: Rollout, reward: float, event: int) -> int:
-    view, standing = rollout.view, learner.standings[0]
+    view, standing = rollout.current, learner.standings[0]
     if event == STARTED:
         _close_episode(learner)
     if event == STARTED or standing.length >= LONGEST_BOUT:

@@ -85,7 +85,7 @@ def learn(learner: Replay, net: Net, rollout: Rollout, event: int) -> None:
     extra = sprint_updates(learner)
     now.owed += learner.updates + extra + haul_updates(learner)
     if len(learner.effects.worth):
-        _train_model(learner, net, extra, rollout.view.random)
+        _train_model(learner, net, extra, rollout.current.random)
     while now.owed >= 1:
         now.owed -= 1
         now.updates += 1
@@ -126,7 +126,7 @@ def _update(learner: Replay, net: Net, rollout: Rollout) -> None:
     limit = max(FIRST_CLIP * (1 + updates / TRUSTING), LUCK * largest * (1 - credit(effects)))
     imagined = setting.imagining * credit(effects) / math.sqrt(1 + updates / FADING)
     for sample in range(count):
-        rows[sample] = recall(memory, rollout.view.random)
+        rows[sample] = recall(memory, rollout.current.random)
     cases = len(effects.worth) if imagined else 0
     if cases:
         imagine(effects, memory, net, batch, rows, learner.tally)

@@ -41,7 +41,7 @@ class Rules(NamedTuple):
 
 @kernel
 def _step(learner: Rules, net: Net, rollout: Rollout, reward: float, event: int) -> int:
-    view = rollout.view
+    view = rollout.current
     status = perceive(net, POLICY, view, len(view.actions), event <= CONTINUED)
     if status != FINE:
         return status

@@ -34,7 +34,7 @@ class Thesis(NamedTuple):
 
 @inline
 def _step(learner: Thesis, net: Net, rollout: Rollout, reward: float, event: int) -> int:
-    view, clock = rollout.view, rollout.clock[0]
+    view, clock = rollout.current, rollout.clock[0]
     if event == STARTED:
         _wake_extra_units(learner, net, clock.episodes)
     status = perceive(net, POLICY, view, len(view.actions), event <= CONTINUED)

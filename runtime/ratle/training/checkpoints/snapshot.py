@@ -85,7 +85,7 @@ def rebuild(cls: type[A], snapshot: Snapshot, task: Task, changes: Mapping[str, 
 
 
 def _whole(agent: BaseAgent) -> Arrays:
-    net, rollout, view = agent.network.net, agent.rollout, agent.rollout.view
+    net, rollout, view = agent.network.net, agent.rollout, agent.rollout.current
     return {
         **{f"network/{name}": getattr(net, name) for name in ("links", "dense", "standard")},
         **{f"learner/{name}": array for name, array in agent.learner.memory().items()},

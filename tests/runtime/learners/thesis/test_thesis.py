@@ -25,7 +25,7 @@ def twin(agent):
 
 def experience(agent, steps):
     """Train a step at a time. Yields the state, action and reward, the next state and whether it is final."""
-    view, clock, game = agent.rollout.view, agent.rollout.clock[0], agent.task.env.unwrapped.world
+    view, clock, game = agent.rollout.current, agent.rollout.clock[0], agent.task.env.unwrapped.world
     for _ in range(steps):
         fresh = not clock["playing"]
         if fresh:
