@@ -1,19 +1,19 @@
 """The back end, which every front end shares: from rules' bodies to a delta's units and links."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ratle_ir import Delta, Input, RatleError, Rule, fold, verify
+from ratle_ir import Delta, RatleError, Rule, fold, verify
 from ratle_ir.collector import collector_paused
 from ratle_ir.logic import Holds, Infer, Remember
 from ratle_ir.verify_rules import parts_of, verify_bodies
 from ratlec.digest import digest, hashed
 from ratlec.limits import MAX_COPIES
 from ratlec.lower.bands import bands
-from ratlec.lower.circuit import Gate
-from ratlec.lower.copies import find_copies
-from ratlec.lower.optimize import optimize as optimized
-from ratlec.lower.rules import lower
+from ratlec.lower.circuit import Circuit, Gate
+from ratlec.lower.copies import Copies, find_copies
+from ratlec.lower.optimize import simplify
+from ratlec.lower.rules import lower_rules
 from ratlec.lower.weights import Network
 from ratlec.printer import Printer
 
@@ -26,41 +26,56 @@ def identify(rule: Rule) -> Rule:
     return replace(rule, id=name or f"#{found}", digest=found, text=text)
 
 
-class Lowered:
-    """Identified rules as a circuit. `cycles` and `copies` say what keeps it from being a network."""
+@dataclass(frozen=True)
+class _Unweighted:
+    """Rules as a circuit, with its `gates` in order. `header` is the rest of their delta."""
 
-    def __init__(
-        self,
-        rules: Sequence[Rule],
-        inputs: Sequence[Input],
-        earlier: Collection[str],
-        undefined: Sequence[str] = (),
-    ) -> None:
-        self._rules = list(rules)
-        self._circuit = lower(rules, inputs, earlier, undefined)
-        cycles: list[list[Gate]] = []
-        self._gates = self._circuit.gates(cycles)
-        terms = ([gate.label for gate in cycle if gate.kind == "term"] for cycle in cycles)
-        self.cycles = list(filter(None, terms))
-        self.copies = find_copies(self._circuit, self._gates)
+    header: Delta
+    rules: list[Rule]
+    circuit: Circuit
+    gates: list[Gate]
 
-    def into(self, delta: Delta, optimize: bool) -> Delta:
-        """The delta with these rules and their network in place of its own."""
-        rules, circuit, gates = self._rules, self._circuit, self._gates
-        for index, copied in self.copies.digests.items():
-            rule, whole = rules[index], hashed(rules[index].digest + copied)
-            rules[index] = replace(rule, id=f"#{whole}" if rule.id.startswith("#") else rule.id, digest=whole)
-        for index, cuts in bands(circuit).items() if not all(rule.exact for rule in rules) else ():
-            if cuts and not rules[index].exact:  # The id stays, so that an unnamed rule is replaced too.
-                rules[index] = replace(rules[index], digest=hashed(rules[index].digest + cuts))
-        if optimize:
-            circuit = optimized(circuit, gates)
-            gates = circuit.gates()
-        network = Network(circuit, gates, rules)
-        units, links, terms = tuple(network.units), tuple(network.links), tuple(network.terms)
-        return delta.model_copy(
-            update={"rules": tuple(rules), "units": units, "links": links, "terms": terms}
-        )
+    def delta(self) -> Delta:
+        """Give the circuit its weights. That adds sharpening gates to it, so it is the last thing to do."""
+        network = Network(self.circuit, self.gates, self.rules)
+        parts = {"rules": self.rules, "units": network.units, "links": network.links, "terms": network.terms}
+        return self.header.model_copy(update={key: tuple(part) for key, part in parts.items()})
+
+
+@dataclass(frozen=True)
+class Lowered(_Unweighted):
+    """A gate for each part of each rule. `cycles` and `copies` say what keeps it from being a network."""
+
+    cycles: list[list[str]]
+    copies: Copies
+
+
+@dataclass(frozen=True)
+class Optimized(_Unweighted):
+    """The same logic in fewer gates."""
+
+
+def lower(
+    header: Delta, rules: Sequence[Rule], earlier: Collection[str], undefined: Sequence[str] = ()
+) -> Lowered:
+    """The `rules` must be identified. Their digests come to cover their bands, and what NEVER copies."""
+    rules, circuit = list(rules), lower_rules(rules, header.inputs, earlier, undefined)
+    cycles: list[list[Gate]] = []
+    gates = circuit.gates(cycles)
+    copies = find_copies(circuit, gates)
+    for index, copied in copies.digests.items():
+        rule, whole = rules[index], hashed(rules[index].digest + copied)
+        rules[index] = replace(rule, id=f"#{whole}" if rule.id.startswith("#") else rule.id, digest=whole)
+    for index, cuts in bands(circuit).items() if not all(rule.exact for rule in rules) else ():
+        if cuts and not rules[index].exact:  # The id stays, so that an unnamed rule is replaced too.
+            rules[index] = replace(rules[index], digest=hashed(rules[index].digest + cuts))
+    terms = ([gate.label for gate in cycle if gate.kind == "term"] for cycle in cycles)
+    return Lowered(header, rules, circuit, gates, list(filter(None, terms)), copies)
+
+
+def optimized(lowered: Lowered) -> Optimized:
+    circuit = simplify(lowered.circuit, lowered.gates)
+    return Optimized(lowered.header, lowered.rules, circuit, circuit.gates())
 
 
 def earlier_terms(delta: Delta) -> set[str]:
@@ -87,7 +102,7 @@ def rebuild(delta: Delta, optimize: bool = True) -> Delta:
     rules: dict[str | int, Rule] = {}
     for at, rule in enumerate(map(identify, delta.rules)):
         rules.setdefault(rule.id if rule.id.startswith("#") else at, rule)
-    lowered = Lowered(list(rules.values()), delta.inputs, earlier_terms(delta), undefined_terms(delta))
+    lowered = lower(delta, list(rules.values()), earlier_terms(delta), undefined_terms(delta))
     if lowered.cycles:
         raise RatleError(f"the term `{lowered.cycles[0][0]}` is inferred from itself")
     if lowered.copies.earlier:
@@ -96,6 +111,6 @@ def rebuild(delta: Delta, optimize: bool = True) -> Delta:
         )
     if lowered.copies.excess is not None:
         raise RatleError(f"NEVER rules copy more than {MAX_COPIES:,} units from terms")
-    rebuilt = lowered.into(delta, optimize)
+    rebuilt = (optimized(lowered) if optimize else lowered).delta()
     verify(rebuilt, bodies=False)
     return rebuilt

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,10 +13,8 @@ import ratle_ir
 from ratle_ir import Delta, RatleError
 from ratle_ir.files import write_atomically
 from ratlec import Compilation, check_file, decompile, render_diagnostics
-from ratlec.printer import Printer
-from ratlec.syntax.tree import outline
-
-STAGES = ("parse", "resolve", "operationalize", "lower", "optimize")
+from ratlec.emit import STAGES
+from ratlec.emit import emit as show_stage
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ def _read_advice(path: Path, request: Request) -> Compilation:
 
 
 def _read_delta(path: Path, _: Request) -> Compilation:
-    return Compilation(ratle_ir.load(path))
+    return Compilation(ratle_ir.load(path), paths=(path,))
 
 
 def _draw(format: str, delta: Delta) -> bytes:
@@ -100,17 +99,17 @@ def main(
       ratlec rules.soar --use VOCABULARY   compile Soar's RL rules
       ratlec refined.json -o learned.soar  write them with their learned values
     """
-    _check_usage([source, *after, *map(Path, use)], output, emit, check)
+    _check_usage(output, emit, check)
     try:
         earlier: tuple[Delta, ...] = ()
         for path in after:
-            earlier += (_read(path, Request(use, earlier, True)).unwrap(),)
-        result = _read(source, Request(use, earlier, level > 0 and emit != "lower"))
+            earlier += (_read(path, Request(use, earlier, True), output).unwrap(),)
+        result = _read(source, Request(use, earlier, level > 0 and emit != "lower"), output)
         delta = result.unwrap()
         if result.diagnostics:
             click.echo(render_diagnostics(result.diagnostics), err=True)
         if emit:
-            click.echo(_stage(emit, result).encode(), nl=False)
+            click.echo(show_stage(emit, result).encode(), nl=False)
         elif output:
             _write(output, WRITERS[output.suffix.lower()](delta))
         elif not check:
@@ -120,17 +119,20 @@ def main(
         sys.exit(1)
 
 
-def _check_usage(inputs: list[Path], output: Path | None, emit: str | None, check: bool) -> None:
+def _check_usage(output: Path | None, emit: str | None, check: bool) -> None:
     if bool(output) + bool(emit) + check > 1:
         raise click.UsageError("give only one of -o, --emit and --check")
     if output and output.suffix.lower() not in WRITERS:
         raise click.UsageError(f"the output's suffix says what to write: use one of {', '.join(WRITERS)}")
-    if output and output.resolve() in [path.resolve() for path in inputs]:
-        raise click.UsageError("the output would overwrite a file that is read: give it another name")
 
 
-def _read(path: Path, request: Request) -> Compilation:
-    return READERS.get(path.suffix.lower(), _read_advice)(path, request)
+def _read(path: Path, request: Request, output: Path | None) -> Compilation:
+    result = READERS.get(path.suffix.lower(), _read_advice)(path, request)
+    for read in result.paths:
+        with suppress(OSError):
+            if output and output.samefile(read):
+                raise click.UsageError(f"the output would overwrite `{read}`, which is read: name another")
+    return result
 
 
 def _write(path: Path, content: bytes) -> None:
@@ -139,20 +141,3 @@ def _write(path: Path, content: bytes) -> None:
             file.write(content)
     except OSError as error:
         raise RatleError(f"cannot write `{path}`: {error.strerror}") from None
-
-
-def _stage(stage: str, result: Compilation) -> str:
-    delta = result.unwrap()
-    if stage in STAGES[:3] and any(rule.exact for rule in delta.rules):
-        return _export(delta).decode()
-    if stage == "parse":
-        if delta.rules and not result.syntax:
-            raise RatleError("only advice has a syntax tree to print")
-        return outline(result.syntax)
-    if stage == "resolve":
-        return decompile(delta)
-    if stage == "operationalize":
-        printer = Printer(in_words=lambda _: False)
-        named = [("" if rule.id.startswith("#") else rule.id, rule) for rule in delta.rules]
-        return "".join(f"{printer.rule(name, rule.strength, rule.body)}\n" for name, rule in named)
-    return ratle_ir.dumps(delta)

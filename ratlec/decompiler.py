@@ -11,7 +11,9 @@ from ratlec.digest import canonical
 from ratlec.printer import Printer
 from ratlec.report import Abandon, Report
 from ratlec.resolve.conditions import Conditions
+from ratlec.resolve.operationalize import work_out
 from ratlec.resolve.scope import Scope
+from ratlec.resolve.spans import Spans
 from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.syntax import tree
 from ratlec.syntax.parser import parse
@@ -67,7 +69,7 @@ class _Phrasebook:
         terms = [term.name for term in delta.terms]
         terms += [link.source[5:] for link in delta.links if link.source.startswith("term:")]
         vocabulary.terms |= {fold(name): name for name in terms}
-        self._conditions = Conditions(vocabulary, report)
+        self._conditions = Conditions(vocabulary, report, Spans(report))
         self._meanings: dict[str, str | None] = {}
 
     def means_the_same(self, phrase: Phrase) -> bool:
@@ -81,5 +83,6 @@ class _Phrasebook:
             items = parse(self._report.add_source("-", "-", f"IF {text} THEN Act END"), self._report)
             if len(items) == 1 and isinstance(items[0], tree.If):
                 meaning = self._conditions.resolve(items[0].branches[0][0], Scope())
+                meaning = work_out(meaning, self._conditions, Spans(self._report))
                 return canonical(meaning) if self._report.errors == errors else None
         return None

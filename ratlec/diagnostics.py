@@ -26,7 +26,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
-    """A fault (its code starts with E) or a doubt (W). `related` are other places, each with a remark."""
+    """An error (its code starts with E) or a warning (W). `related` are other places, each with a remark."""
 
     code: str
     message: str

@@ -63,7 +63,11 @@ def beside(user: File, target: str, confine: Path | None, at: Located | None) ->
 
 
 def read(path: Path, name: str = "", at: Located | None = None) -> str:
-    """A source file's text, of which no more is read than the limit allows."""
+    return read_exact(path, name, at).removeprefix("\ufeff")
+
+
+def read_exact(path: Path, name: str = "", at: Located | None = None) -> str:
+    """A source file's exact text, with any BOM. No more of it is read than the limit allows."""
     name, limit = name or str(path), MAX_SOAR_BYTES if is_soar(path) else MAX_BYTES
     try:
         with path.open("rb") as file:
@@ -73,7 +77,7 @@ def read(path: Path, name: str = "", at: Located | None = None) -> str:
     if len(data) > limit:
         raise too_large(name, at, limit)
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         message = f"`{name}` is not UTF-8 text: see line {line}"

@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NoReturn, Protocol
 
 from ratle_ir import Place, fold
@@ -37,16 +38,30 @@ class Abandon(Exception):
 
 @dataclass
 class Source:
-    """One file. Messages call it `name`; deltas call it `label`, which is the same on any machine."""
+    """One file. Messages call it `name`; deltas call it `label`, which is the same on any machine.
+
+    `given` is its exact text, and `text` has plain line endings and no BOM.
+    """
 
     name: str
     label: str
     text: str
     base: int
+    given: str
 
     @cached_property
     def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    @cached_property
+    def _given_line_starts(self) -> list[int]:
+        first = int(self.given.startswith("\ufeff"))
+        return [first, *(match.end() for match in re.finditer("\r\n?|\n", self.given))]
+
+    def as_given(self, offset: int) -> int:
+        """The index in `given` of an offset."""
+        line, column = self.position(offset)
+        return self._given_line_starts[line - 1] + column - 1
 
     def position(self, offset: int) -> tuple[int, int]:
         line = bisect_right(self.line_starts, offset - self.base)
@@ -58,6 +73,7 @@ class Report:
 
     def __init__(self) -> None:
         self.sources: list[Source] = []
+        self.paths: list[Path] = []
         self.errors = 0
         self.unsure: set[str] = set()
         self.blind = False
@@ -72,9 +88,9 @@ class Report:
 
     def add_source(self, name: str, label: str, text: str) -> Source:
         base = self.sources[-1].base + len(self.sources[-1].text) + 1 if self.sources else 0
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        label, text = (part.encode(errors="replace").decode() for part in (label, text))
-        self.sources.append(Source(name, label, text, base))
+        label, given = (part.encode(errors="replace").decode() for part in (label, text))
+        text = given.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        self.sources.append(Source(name, label, text, base, given))
         return self.sources[-1]
 
     def source(self, offset: int) -> Source:

@@ -12,7 +12,7 @@ from ratlec.lower.circuit import Circuit, Gate, Kind, Output, Wire
 SAFE_FAN_IN = 12
 
 
-def optimize(circuit: Circuit, gates: list[Gate]) -> Circuit:
+def simplify(circuit: Circuit, gates: list[Gate]) -> Circuit:
     """`gates` are the circuit's, in order."""
     optimizer = _Optimizer()
     for gate in gates:

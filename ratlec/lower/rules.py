@@ -11,7 +11,7 @@ from ratlec.lower.comparisons import lower_choice, lower_comparison
 ADVICE = 2.0
 
 
-def lower(
+def lower_rules(
     rules: Sequence[Rule], inputs: Iterable[Input], earlier: Collection[str], undefined: Iterable[str]
 ) -> Circuit:
     """`earlier` are the folded names of the terms that earlier advice defines too.

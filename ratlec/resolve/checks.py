@@ -25,7 +25,7 @@ def report_repeat(draft: Draft, first: Draft, report: Report) -> None:
 def check_terms(advice: Advice, inherited: set[str], report: Report) -> None:
     """Warn of terms that nothing reads. One that extends earlier advice may be read there."""
     for key, (token, scope) in advice.defined.items():
-        if key not in advice.read and key not in inherited and not report.errors:
+        if key not in advice.conditions.reads and key not in inherited and not report.errors:
             hint = "no condition here reads it; later advice still can"
             report.add("W105", f"the term `{scope.word(token)}` is never used", token, hint, scope.related)
 

@@ -1,16 +1,19 @@
 """Resolves conditions: names, logic and comparisons here, and phrases in phrases.py."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import cast
 
 from ratle_ir import fold
-from ratle_ir.logic import And, Condition, Constant, Flag, Holds, Not, Or, Relation
+from ratle_ir.logic import And, Condition, Constant, Flag, Holds, Not, Or, Phrase, Relation
+from ratlec import printer
 from ratlec.limits import MAX_NESTING
 from ratlec.report import Fault, Report
-from ratlec.resolve.doubts import Doubts
 from ratlec.resolve.linear import MIRRORED, Comparer, combine, linear, unknown_name
+from ratlec.resolve.lints import Lints
 from ratlec.resolve.phrases import Phrases, any_of
 from ratlec.resolve.scope import Scope, as_number
+from ratlec.resolve.spans import Spans
 from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.syntax import tree
 from ratlec.syntax.tree import Node, Token
@@ -25,11 +28,22 @@ class _Context:
     in_descriptor: bool = False
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unexpanded(Phrase):
+    """A phrase that is still words, with all that is needed to work it out. Its `meaning` says nothing."""
+
+    node: tree.Phrase
+    context: _Context
+    depth: int
+
+
 class Conditions:
-    def __init__(self, vocabulary: Vocabulary, report: Report) -> None:
-        self._vocabulary, self._report = vocabulary, report
+    def __init__(self, vocabulary: Vocabulary, report: Report, spans: Spans) -> None:
+        self._vocabulary, self._report, self._spans = vocabulary, report, spans
+        #: How many phrases have been left for `expand`.
+        self.unexpanded = 0
         self._phrases = Phrases(vocabulary, report, self._describe)
-        self._doubts = Doubts(vocabulary, report)
+        self._lints = Lints(vocabulary, report)
         #: Where each term, by folded name, is first read.
         self.reads: dict[str, Node] = {}
 
@@ -37,10 +51,23 @@ class Conditions:
         """What the condition means. A part that is at fault is reported, and stands as TRUE."""
         return self._condition(node, _Context(scope), depth)
 
+    def expand(self, phrase: Unexpanded) -> Condition:
+        node, scope = phrase.node, phrase.context.scope
+        try:
+            condition = self._phrases.resolve(node, scope, phrase.context.within, phrase.depth)
+        except Fault as fault:
+            self._report.add_fault(fault)
+            return Constant(True)
+        self._lints.check(condition, node, scope)
+        return condition
+
     def _describe(self, node: Node, scope: Scope, within: float | None, depth: int) -> Condition:
         return self._condition(node, _Context(scope, within, in_descriptor=True), depth)
 
     def _condition(self, node: Node, context: _Context, depth: int) -> Condition:
+        return self._spans.add(self._logic(node, context, depth), node)
+
+    def _logic(self, node: Node, context: _Context, depth: int) -> Condition:
         if depth > MAX_NESTING:
             message, hint = (
                 f"this nests more than {MAX_NESTING} levels deep",
@@ -70,6 +97,11 @@ class Conditions:
         if isinstance(node, tree.Comparison | tree.Between):
             condition = self._comparison(node, context, depth)
         elif isinstance(node, tree.Phrase):
+            if not context.in_descriptor and not self._phrases.is_choice(node, scope):
+                self.unexpanded += 1
+                words = " ".join(scope.fill(re.sub("#.*", "", self._report.text(node))).split())
+                words += printer.band(context.within)
+                return Unexpanded(words, Constant(True), node=node, context=context, depth=depth)
             condition = self._phrases.resolve(node, scope, context.within, depth)
         else:
             linear(node, self._vocabulary, scope, depth)
@@ -77,7 +109,7 @@ class Conditions:
                 "E302", "expected a condition here, not a number", node, "compare it: `... > 0`"
             )
         if not context.in_descriptor:
-            self._doubts.check(condition, node, scope)
+            self._lints.check(condition, node, scope)
         return condition
 
     def _within(self, node: tree.Within, context: _Context, depth: int) -> Condition:

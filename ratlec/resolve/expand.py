@@ -47,6 +47,13 @@ def leaves(items: list[Node]) -> Iterator[tuple[Node, int]]:
             yield item, times
 
 
+def parse_file(file: File, text: str, report: Report, at: Node | None = None) -> list[Node]:
+    if sum(len(source.text) for source in report.sources) + len(text) > MAX_BYTES:
+        report.add_fault(files.too_large(file.name, at))
+        raise Abandon
+    return parse(report.add_source(file.name, file.label, text), report)
+
+
 class Expander:
     def __init__(self, report: Report, confine: Path | None) -> None:
         self.report, self.confine = report, confine
@@ -55,12 +62,6 @@ class Expander:
         self._seen: set[Path] = set()
         self._expanded = 0
         self._depth = 0
-
-    def parse(self, file: File, text: str, at: Node | None = None) -> list[Node]:
-        if sum(len(source.text) for source in self.report.sources) + len(text) > MAX_BYTES:
-            self.report.add_fault(files.too_large(file.name, at))
-            raise Abandon
-        return parse(self.report.add_source(file.name, file.label, text), self.report)
 
     def add_file(self, file: File, items: list[Node]) -> None:
         self._open.append(file)
@@ -74,7 +75,7 @@ class Expander:
 
     def add_vocabulary(self, file: File, text: str) -> None:
         """Bring in the declarations that a delta holds. A delta is data, so they may name no file."""
-        items = self.parse(file, text)
+        items = parse_file(file, text, self.report)
         for leaf, _ in leaves(items):
             shipped = isinstance(leaf, tree.Use) and leaf.target.type != "STRING"
             if not shipped and not isinstance(leaf, tree.Declaration | tree.Token):
@@ -110,7 +111,8 @@ class Expander:
             return
         if path.exists() and not path.is_file():
             raise Fault("E002", f"cannot read `{file.name}`", at, "it is not an ordinary file")
-        items = self.parse(file, files.read(file.path, file.name, at), at)
+        self.report.paths.append(file.path)
+        items = parse_file(file, files.read_exact(file.path, file.name, at), self.report, at)
         self._seen.add(path)
         texts, statements = len(self.program.texts), len(self.program.statements)
         self.add_file(file, items)

@@ -29,7 +29,7 @@ class Phrases:
     def __init__(self, vocabulary: Vocabulary, report: Report, describe: Describe) -> None:
         self._vocabulary, self._report, self._describe = vocabulary, report, describe
         self._choices = {
-            (key, fold(value)): Is(found.name, value)
+            (key, fold(value)): (found.name, value)
             for key, found in vocabulary.inputs.items()
             for value in found.values
         }
@@ -41,7 +41,7 @@ class Phrases:
             else:
                 self._plain.setdefault(fold(found.pattern), []).append((found, {}))
         #: Each quantified phrase that was worked out, with its size.
-        self._known: dict[tuple[str, float | None], tuple[Condition, int]] = {}
+        self._known: dict[tuple[str, float | None], tuple[Phrase, int]] = {}
         #: The descriptors being worked out, by subject and quality, and the phrase that they serve.
         self._open: list[tuple[str, str]] = []
         self._outermost = Node(0, 0)
@@ -57,6 +57,13 @@ class Phrases:
         else:
             return
         self._report.abandon("E506", message, self._outermost, "give a repeated part a name with INFER")
+
+    def is_choice(self, node: tree.Phrase, scope: Scope) -> bool:
+        """Whether the phrase only names a value of a ONE_OF input, and so has nothing to work out."""
+        quality = node.quality.part if isinstance(node.quality, tree.Prefix) else node.quality
+        if node.quantifier or not isinstance(quality, Token):
+            return False
+        return (fold(scope.word(node.subject)), fold(scope.word(quality))) in self._choices
 
     def resolve(self, node: tree.Phrase, scope: Scope, within: float | None, depth: int) -> Condition:
         if not self._open:
@@ -74,7 +81,7 @@ class Phrases:
     ) -> Condition:
         subject, word = scope.word(node.subject), scope.word(token)
         if choice := self._choices.get((fold(subject), fold(word))):
-            return choice
+            return Is(*choice)
         matches = list(self._matches(word))
         if not matches:
             raise self._no_descriptor(node, token, scope)
@@ -174,7 +181,7 @@ class Phrases:
         text = f"{quantifier.name} {group.name} {node.verb} {printer.quality(quality)}{printer.band(within)}"
         if (text, within) in self._known:
             self.spend(self._known[text, within][1])
-            return self._known[text, within][0]
+            return replace(self._known[text, within][0])
         boxes = group.members
         shares = [(name, share(box, quality, properties.values(), self.spend)) for name, box in boxes]
         shares = [pair for pair in shares if pair[1]]

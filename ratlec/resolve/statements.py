@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ratle_ir import fold, logic
+from ratle_ir import Place, Rule, fold, logic
 from ratlec.limits import MAX_NESTING
 from ratlec.report import Fault, Report
 from ratlec.resolve.conditions import Conditions
 from ratlec.resolve.expand import Entry
 from ratlec.resolve.scope import Scope
+from ratlec.resolve.spans import Spans
 from ratlec.resolve.vocabulary import Vocabulary, check_readable
 from ratlec.syntax import tree
 from ratlec.syntax.tokens import STARTERS
@@ -33,21 +34,28 @@ class Draft:
     strength: float | None = None
     body: list[logic.Statement] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+    has_phrases: bool = False
+
+    def rule(self, places: tuple[Place, ...] = ()) -> Rule:
+        strength = 1.0 if self.strength is None else self.strength
+        return Rule(id=self.name, digest="", places=places, strength=strength, body=tuple(self.body))
 
 
 @dataclass
 class Advice:
-    """`defined` and `read` say where each term, by folded name, first is."""
+    """`defined` says where each term, by folded name, first is. `conditions` works the phrases out."""
 
     drafts: list[Draft]
     forgets: list[str]
     defined: dict[str, tuple[Token, Scope]]
-    read: dict[str, Node]
+    conditions: Conditions
 
 
-def resolve(entries: list[Entry], vocabulary: Vocabulary, earlier: Iterable[str], report: Report) -> Advice:
+def resolve_statements(
+    entries: list[Entry], vocabulary: Vocabulary, earlier: Iterable[str], report: Report, spans: Spans
+) -> Advice:
     """Resolve the statements. `earlier` are the ids of earlier rules. New terms join the vocabulary."""
-    resolver = _Resolver(vocabulary, earlier, report)
+    resolver = _Resolver(vocabulary, earlier, report, spans)
     for entry in entries:
         if isinstance(entry.node, tree.If):
             resolver.declare_terms(entry.node, entry.scope)
@@ -57,13 +65,13 @@ def resolve(entries: list[Entry], vocabulary: Vocabulary, earlier: Iterable[str]
         except Fault as fault:
             report.add_fault(fault)
     forgets = list(dict.fromkeys(resolver.forgets))
-    return Advice(list(resolver.drafts.values()), forgets, resolver.defined, resolver.conditions.reads)
+    return Advice(list(resolver.drafts.values()), forgets, resolver.defined, resolver.conditions)
 
 
 class _Resolver:
-    def __init__(self, vocabulary: Vocabulary, earlier: Iterable[str], report: Report) -> None:
-        self.vocabulary, self.report = vocabulary, report
-        self.conditions = Conditions(vocabulary, report)
+    def __init__(self, vocabulary: Vocabulary, earlier: Iterable[str], report: Report, spans: Spans) -> None:
+        self.vocabulary, self.report, self.spans = vocabulary, report, spans
+        self.conditions = Conditions(vocabulary, report, spans)
         self.drafts: dict[str | int, Draft] = {}
         self.forgets: list[str] = []
         self.defined: dict[str, tuple[Token, Scope]] = {}
@@ -96,9 +104,13 @@ class _Resolver:
         if isinstance(node, tree.Forget):
             self._forget(node.name, scope)
             return
+        phrases = self.conditions.unexpanded
         statement = self._loop(node, scope) if isinstance(node, tree.Loop) else self._if(node, scope, 0)
         draft = self._draft(*entry.rule) if entry.rule else self.drafts.setdefault(id(entry), Draft(""))
-        draft.body.append(statement)
+        draft.has_phrases |= self.conditions.unexpanded > phrases
+        if entry.rule:
+            self.spans.add_item(statement, entry.rule[0])
+        draft.body.append(self.spans.add(statement, node))
         draft.entries.append(entry)
 
     def _forget(self, token: Token, scope: Scope) -> None:
@@ -128,7 +140,7 @@ class _Resolver:
             if draft.strength not in (None, strength):
                 hint = f"statements with one name form one rule, and this one has STRENGTH {draft.strength:g}"
                 raise scope.fault("E210", f"`{name}` is given two strengths", rule.strength, hint)
-            draft.strength = strength
+            draft.strength = self.spans.add(strength, rule.strength)
         return draft
 
     def _loop(self, node: tree.Loop, scope: Scope) -> logic.Statement:

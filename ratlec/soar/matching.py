@@ -34,7 +34,7 @@ class Matcher:
         self.words, self.report = words, report
         self._tried = 0
         self._operators: dict[Hashable, dict[str, Operator]] = {}
-        self._doubted: set[int] = set()
+        self._linted: set[int] = set()
 
     def check(self, facts: Facts, negated: bool = False) -> bool:
         """Report each attribute that the vocabulary lacks. Under a negation, it is simply absent."""
@@ -60,10 +60,10 @@ class Matcher:
                 hint = "declare it in the vocabulary, as an INPUT or an ATTRIBUTE"
                 message = f"no input or attribute is called `{name}`"
                 raise Fault("E602", message, fact.at, hint, name=name, known=words.attributes)
-            if fact.at.start not in self._doubted and (guess := closest(name, words.attributes, 0.85)):
+            if fact.at.start not in self._linted and (guess := closest(name, words.attributes, 0.85)):
                 message = f"there is no `{name}`, so this negation always holds"
                 self.report.add("W603", message, fact.at, f"did you mean `{guess}`?")
-            self._doubted.add(fact.at.start)
+            self._linted.add(fact.at.start)
         elif len(values) > 1 and isinstance(values[0], Input):
             names = " and ".join(f"`{found.name}`" for found in values if isinstance(found, Input))
             raise Fault("E602", f"`{name}` could be any of {names}", fact.at, "rename one of those inputs")

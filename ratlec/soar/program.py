@@ -35,11 +35,11 @@ class _Entry:
 class Program:
     """The productions of one file and of those that it sources, by name."""
 
-    def __init__(self, vocabulary: Vocabulary, report: Report, taken: Sequence[Rule]) -> None:
+    def __init__(self, vocabulary: Vocabulary, report: Report, taken: Sequence[str]) -> None:
         self.report, self.matcher = report, Matcher(Words(vocabulary), report)
         self._entries: dict[str, _Entry] = {}
         self._keys: dict[Hashable, Token] = {}
-        self._taken = {fold(rule.id) for rule in taken} | {PROPOSALS}
+        self._taken = {*map(fold, taken), PROPOSALS}
 
     def read(
         self, file: File, text: str, header: Delta, after: Sequence[Delta], confine: Path | None

@@ -140,4 +140,5 @@ class Reader:
             self.report.abandon("E502", message, at, "join some of them")
         if file.path.exists() and not file.path.is_file():
             raise Fault("E002", f"cannot read `{file.name}`", at, "it is not an ordinary file")
+        self.report.paths.append(file.path)
         self.read(file, files.read(file.path, file.name, at), at)

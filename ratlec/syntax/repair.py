@@ -196,7 +196,7 @@ class _Repairer:
             self.tokens[end].type in STARTERS and self.column(end) <= column
         ):
             end += 1
-        self.doubt(self.tokens[start:end])
+        self.suppress_names(self.tokens[start:end])
         del self.tokens[start:end]
         self.stacks = {start: stack}
         return start
@@ -205,7 +205,7 @@ class _Repairer:
         start = self.tokens[at].start
         return self.report.source(start).position(start)[1]
 
-    def doubt(self, dropped: list[Token]) -> None:
+    def suppress_names(self, dropped: list[Token]) -> None:
         """Keep quiet about uses of the names that the dropped tokens may have declared."""
         kinds = {token.type for token in dropped}
         if dropped[0].type == "NAME" or kinds & {*DECLARERS, "INFER", "REMEMBER", "RULE"}:

@@ -53,6 +53,39 @@ def test_emit_prints_each_stage(ratlec):
     assert ratlec("a.rtl -O0").stdout == ratlec("a.rtl --emit lower").stdout
 
 
+def test_emit_shows_a_stage_and_not_the_final_delta(ratlec):
+    Path("a.rtl").write_text("USE pengo FOREACH n IN {1, 2} IF an enemy is near THEN MoveEast END END")
+    assert ratlec("a.rtl --emit resolve").stdout.count("IF an enemy is near THEN MoveEast END") == 2
+    assert ratlec("a.rtl --emit operationalize").stdout.count("MoveEast") == 1
+    ratlec("a.rtl -o a.json")
+    assert "a delta is past the stage `resolve`" in ratlec("a.json --emit resolve").stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "top.rtl -o middle.rtl",
+        "top.rtl -o advice.rtl",
+        "top.rtl -o hard.rtl",
+        "top.rtl -o soft.rtl",
+        "empty.rtl --after top.rtl -o advice.rtl",
+        "empty.rtl --use middle.rtl -o advice.rtl",
+        "advice.soar -o advice.rtl",
+        "advice.soar -o part.soar",
+    ],
+)
+def test_the_output_never_replaces_a_file_that_is_read_on_the_way(ratlec, line):
+    texts = {"top.rtl": 'USE "middle.rtl"', "middle.rtl": 'USE "advice.rtl"', "empty.rtl": ""}
+    for name, text in (texts | {"advice.soar": "source part.soar", "part.soar": "# mine"}).items():
+        Path(name).write_text(text)
+    Path("hard.rtl").hardlink_to("advice.rtl")
+    Path("soft.rtl").symlink_to("advice.rtl")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = ratlec(line)
+    assert (result.exit_code, "would overwrite" in result.stderr) == (2, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
 def test_warnings_go_to_standard_error_and_are_no_failure(ratlec):
     Path("odd.rtl").write_text("USE mountain_car IF Velocity > 1 THEN Coast END")
     result = ratlec("odd.rtl --check")

@@ -7,7 +7,7 @@ from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.syntax.tree import Node
 
 
-class Doubts:
+class Lints:
     def __init__(self, vocabulary: Vocabulary, report: Report) -> None:
         self._report, self._unranged = report, vocabulary.unranged
         self._inputs = {found.name: found for found in vocabulary.inputs.values()}
