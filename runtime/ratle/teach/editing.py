@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import ratlec
+from ratle.advice.fit import check_fit
 from ratle.advice.linker import link
-from ratle.advice.vocabulary import check_fit
 from ratle.envs.task import Task
 from ratle_ir import IR_VERSION, Delta, DeltaError, Rule, fold
 from ratlec import Compilation, Diagnostic, Span

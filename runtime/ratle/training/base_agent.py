@@ -7,8 +7,8 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 import ratle_ir
+from ratle.advice.fit import check_fit
 from ratle.advice.linker import Linked, link
-from ratle.advice.vocabulary import check_fit
 from ratle.envs.spaces import choices
 from ratle.envs.task import Env, Source, Task
 from ratle.errors import SettingError, TaskError

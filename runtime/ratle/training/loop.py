@@ -11,8 +11,8 @@ from typing import Any, Generic, Literal, Self
 import numpy as np
 
 import ratle_ir
+from ratle.advice.fit import check_fit
 from ratle.advice.linker import Linked, link
-from ratle.advice.vocabulary import check_fit
 from ratle.errors import RunError
 from ratle.network.forward import POLICY
 from ratle.training import pacing

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
+from ratle.advice.fit import check_fit
 from ratle.advice.linker import Linked
-from ratle.advice.vocabulary import check_fit
 from ratle.envs.task import Description, Task
 from ratle.errors import CheckpointError, SettingError
 from ratle.learners import learner_class
