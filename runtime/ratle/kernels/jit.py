@@ -7,20 +7,15 @@ With NUMBA_DISABLE_JIT=1 the same functions run uncompiled.
 
 import functools
 import gc
-import hashlib
-import logging
-import os
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.extending import overload
 from numpy.typing import NDArray
+
+from ratle.kernels import internals
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,38 +26,9 @@ Flags = NDArray[np.bool_]
 #: An array of one record, whose fields are a kernel's scalars. Read it as `record[0].field`.
 Record = NDArray[Any]
 
-
-class _Part(JITCodeLibrary):  # type: ignore[misc]
-    """Code that is only ever linked into a caller, which optimizes and assembles the whole once.
-
-    Left alone, numba does both again at each level of nesting, and compiling takes three times as long.
-    """
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _PartCompiler(Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _Part(self.state.targetctx.codegen(), function.__name__)
-        self.state.flags.no_compile = True
-        result = super().compile_extra(function)
-        # numba files a function under its entry point, which must be some built-in of its own.
-        result = result._replace(entry_point=object().__sizeof__)
-        self.state.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
-        return result
-
-
 # NaN and infinity keep their meaning, so that a diverged network can be told from a healthy one.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
-_INNER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _PartCompiler}
-#: What marks a file as defining kernels, or the arrays and constants that they take.
-_COMPILED = re.compile(
-    rb"\n(?:@(?:kernel|apart|inline|entry|generic)\b|from numba|class (?:Wiring|Replay)\()"
-)
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}, **internals.UNCOUNTED}
+_INNER = {**_OPTIONS, **internals.CALLEE}
 _COMPILERS: list[Any] = []  # numba frees machine code with the dispatcher that made it
 
 
@@ -84,18 +50,11 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(forceinline=True, **_INNER)(function))
 
 
-def entry(function: F) -> F:
-    """Compile a function that Python calls with one kind of arguments, and keep the result on disk.
-
-    Kernels may call it too. For one that takes several kinds, see `bind`.
-    """
-    return cast(F, _cached(function, _cache_folder()))
-
-
 def bind(function: F, *example: Any) -> F:
     """A kernel's machine code for arguments of exactly these types, which it then takes on trust.
 
     That spares each call numba's inspection of every array, several microseconds for a learner.
+    The code is kept on disk for the next process.
     """
     if numba.config.DISABLE_JIT:
         return function
@@ -104,12 +63,8 @@ def bind(function: F, *example: Any) -> F:
 
 @functools.cache
 def _specialized(function: Any, signature: tuple[Any, ...]) -> Any:
-    # Each signature has a folder, since two processes that add to one index can mix up its entries.
-    name = f"{function.__name__}-{hashlib.sha256(str(signature).encode()).hexdigest()[:16]}"
-    folder = _cache_folder() / name
-    compiler = _cached(function, folder)
-    if not any(Path(compiler.stats.cache_path).glob("*.nbc")):
-        logging.getLogger("ratle").info("Compiling for this machine. It happens only once.")
+    compiler = numba.njit(nogil=True, **_OPTIONS)(function)
+    internals.keep_on_disk(compiler)
     _COMPILERS.append(compiler)
     thresholds = gc.get_threshold()
     # Most of numba's objects stay alive, and searching them takes seconds.
@@ -118,27 +73,6 @@ def _specialized(function: Any, signature: tuple[Any, ...]) -> Any:
         return compiler.compile(signature)
     finally:
         gc.set_threshold(*thresholds)
-
-
-def _cached(function: Any, folder: Path) -> Any:
-    outer, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = outer
-
-
-@functools.cache
-def _cache_folder() -> Path:
-    """A folder named for all the source that kernels are made of.
-
-    numba notices a change only in a function's own file, and would go on running old callees.
-    """
-    package = Path(__file__).parents[1]
-    texts = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(filter(_COMPILED.search, texts))).hexdigest()[:16]
-    root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(root) / "ratle" / digest
 
 
 def generic(declaration: F) -> "functools._SingleDispatchCallable[Any]":

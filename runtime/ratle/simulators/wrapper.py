@@ -8,20 +8,20 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from ratle.kernels.jit import Doubles, Integers, Singles, bind, entry
+from ratle.kernels.jit import Doubles, Integers, Singles, bind, kernel
 from ratle.simulators.world import advance, reset, sense
 from ratle_ir import RatleError
 
 RENDER_MODES = ["rgb_array", "ansi"]
 
 
-@entry
+@kernel
 def _start(world: Any, seed: int, slots: Doubles) -> None:
     reset(world, seed)
     sense(world, slots)
 
 
-@entry
+@kernel
 def _step(world: Any, actions: Integers, slots: Doubles) -> tuple[float, bool, bool]:
     outcome: tuple[float, bool, bool] = advance(world, actions)
     sense(world, slots)
