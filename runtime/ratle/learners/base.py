@@ -11,6 +11,7 @@ from ratle.advice.linker import Linked
 from ratle.envs.task import Task
 from ratle.errors import SettingError
 from ratle.kernels.jit import Doubles, Record, record
+from ratle.learners.bounds import Bound
 from ratle.network.model import Network
 from ratle_ir import Delta
 
@@ -80,6 +81,10 @@ class Learner:
     def used(self, name: str, array: NDArray[Any]) -> NDArray[Any]:
         """The leading rows of one of those arrays that hold anything yet."""
         return array
+
+    def bounds(self) -> list[Bound]:
+        """The range of each number in them that a kernel uses as an index or a count."""
+        return []
 
     def in_reward_units(self, q: Doubles) -> Doubles:
         """Q values as the network gives them, turned into expected returns."""

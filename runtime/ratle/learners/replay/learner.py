@@ -12,13 +12,14 @@ from ratle.envs.task import Task
 from ratle.kernels.jit import Doubles, Record, bind
 from ratle.kernels.simd import WIDTH
 from ratle.learners.base import Learner, Settings
+from ratle.learners.bounds import Bound, memory_bounds
 from ratle.learners.memory import Memory, new_memory, reread
 from ratle.learners.replay.adam import COPIES, FALLBACK, ONLINE, SPARES, Strides
 from ratle.learners.replay.dynamics import foreseeable, new_effects
 from ratle.learners.replay.stage import new_stage
 from ratle.learners.replay.state import tally
 from ratle.learners.replay.step import Replay
-from ratle.learners.replay.trials import DEFENDING, shelve, standings
+from ratle.learners.replay.trials import DEFENDING, LONGEST_BOUT, shelve, standings
 from ratle.network import dense
 from ratle.network.acting import selection
 from ratle.network.model import Architecture, Network
@@ -211,6 +212,21 @@ class ReplayLearner(Learner):
     def used(self, name: str, array: NDArray[Any]) -> NDArray[Any]:
         marks = self.state.memory.marks
         return array[: marks[0].written] if name in Memory._fields and array is not marks else array
+
+    def bounds(self) -> list[Bound]:
+        state, last_action = self.state, max(self.network.actions - 1, 0)
+        counts, stage = state.tally, state.stage.tally
+        return [
+            *memory_bounds(state.memory, self.task.players, last_action),
+            Bound("tally.cursor", counts["cursor"], high=state.memory.marks[0].written),
+            Bound("tally.owed", counts["owed"], high=1),
+            Bound("tally.rewards", counts["rewards"]),
+            # The work for a step grows without limit if that one is still to come.
+            Bound("tally.advised_step", counts["advised_step"], high=counts[0].rewards),
+            Bound("stage.bouts", stage["bouts"]),
+            Bound("stage.cut_at", stage["cut_at"], high=LONGEST_BOUT),
+            Bound("whims", state.whims[:, 0], high=last_action),
+        ]
 
     def in_reward_units(self, q: Doubles) -> Doubles:
         return q / float(self.state.tally[0].unit)

@@ -13,6 +13,7 @@ from ratle.advice.linker import Linked
 from ratle.envs.task import Task
 from ratle.kernels.jit import Record, record
 from ratle.learners.base import Learner, Settings
+from ratle.learners.bounds import Bound
 from ratle.learners.rules.step import CREDIT, RULE, SHARE, WAIT, Rules
 from ratle.learners.rules.values import with_value
 from ratle.network.acting import selection
@@ -156,6 +157,14 @@ class RulesLearner(Learner):
             "credits": self.state.credits,
             "waits": self.state.waits,
         }
+
+    def bounds(self) -> list[Bound]:
+        state = self.state
+        return [
+            Bound("updates", state.rules["updates"]),
+            Bound("credits.member", state.credits["member"], high=len(state.rules) - 1),
+            Bound("waits.count", state.waits["count"], high=len(state.rules)),
+        ]
 
     def values(self) -> list[Learned]:
         """Each rule that advises an action, in the order given, as it now stands."""

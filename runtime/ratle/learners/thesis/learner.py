@@ -10,6 +10,7 @@ from ratle.advice.linker import Linked
 from ratle.envs.task import Task
 from ratle.kernels.jit import Doubles, record
 from ratle.learners.base import Learner, Settings
+from ratle.learners.bounds import Bound, memory_bounds
 from ratle.learners.memory import new_memory
 from ratle.learners.thesis.step import ACTIONS, DORMANT, ONLINE, SEQUENCES, Thesis
 from ratle.network import dense
@@ -116,6 +117,15 @@ class ThesisLearner(Learner):
             "cells": held.cells.values,
         }
         return retained | {"saved": state.saved, "tally": state.tally} | state.memory._asdict()
+
+    def bounds(self) -> list[Bound]:
+        state, written = self.state, self.state.memory.marks[0].written
+        return [
+            *memory_bounds(state.memory, self.task.players, max(self.network.actions - 1, 0)),
+            Bound("tally.start", state.tally["start"], high=written),
+            Bound("tally.stretches", state.tally["stretches"]),
+            Bound("saved", state.saved, high=written),
+        ]
 
     def in_reward_units(self, q: Doubles) -> Doubles:
         return np.tanh(q / 2) / float(self.state.tally[0].unit)

@@ -1,1 +1,4 @@
-"""An agent's whole state: in memory (`snapshot`), as a file (`archive`), and in a run's `folder`."""
+"""An agent's whole state: in memory (`snapshot`), as a file (`archive`), and in a run's `folder`.
+
+Files of earlier formats pass through `migrations`.
+"""

@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, ValidationError
 
 import ratle_ir
 from ratle.envs.task import Source, Task
 from ratle.errors import CheckpointError, RunError
 from ratle.training.base_agent import A
-from ratle.training.checkpoints.snapshot import FORMAT, Header, Snapshot, rebuild
-from ratle_ir import DeltaError
+from ratle.training.checkpoints.migrations import FORMAT, Saved, migrate
+from ratle.training.checkpoints.snapshot import Header, Snapshot, check_names, rebuild
+from ratle_ir import Delta, DeltaError
 from ratle_ir.files import write_atomically
 
 Content = bytes | memoryview
@@ -28,7 +30,7 @@ _DAMAGE = (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, Run
 def write(snapshot: Snapshot, path: Path) -> None:
     """Replace the file in one step, or raise and leave it as it was."""
     if not all(np.isfinite(snapshot.arrays[f"network/{name}"]).all() for name in ("links", "dense")):
-        step = snapshot.arrays["scene/clock.steps"][0]
+        step = snapshot.arrays["rollout/clock.steps"][0]
         raise RunError(f"at step {step}, the network's weights are no longer finite; a lower `rate` may help")
     with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, pieces in _members(snapshot):
@@ -58,27 +60,48 @@ def _seal(archive: zipfile.ZipFile) -> bytes:
 
 
 def read(path: Path) -> Snapshot:
-    """The snapshot in a file that is whole and as it was written."""
-    with _refusing(path), zipfile.ZipFile(path) as archive:
+    """The snapshot in a file that is whole and as it was written, by this release or an earlier one."""
+    with _refusing(path):
+        migrate(saved := _unpack(path))
+        header = Header.model_validate(saved.header)
+        _check_fields(header, saved.header)
+        return Snapshot(header, saved.advice, saved.arrays)
+
+
+def _check_fields(parsed: Any, saved: Any, place: str = "") -> None:
+    """Refuse a header in which pydantic has filled in a field, or passed over one. Deltas have defaults."""
+    if isinstance(parsed, BaseModel) and not isinstance(parsed, Delta):
+        fields = type(parsed).model_fields
+        check_names("field", [place + name for name in saved], [place + name for name in fields])
+        for name, value in parsed:
+            _check_fields(value, saved[name], f"{place}{name}.")
+    elif isinstance(parsed, list | tuple):
+        for item, saved_item in zip(parsed, saved, strict=True):
+            _check_fields(item, saved_item, place)
+
+
+def _unpack(path: Path) -> Saved:
+    with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > path.stat().st_size or any(
             member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()
         ):
             raise CheckpointError("it has been packed again since it was saved")
         members = {name: archive.read(name) for name in archive.namelist()}
-        if (version := json.loads(members[HEADER])["format"]) != FORMAT:
+        header = json.loads(members.pop(HEADER))
+        if header["format"] not in range(1, FORMAT + 1):
             raise CheckpointError(
-                f"it has format {version}, and this ratle reads format {FORMAT}: upgrade ratle"
+                f"it has format {header['format']}, and this ratle reads 1 to {FORMAT}: upgrade ratle"
             )
         if members.pop(SEAL) != _seal(archive):
             raise CheckpointError("it has been edited or damaged since it was saved")
-        header, advice = Header.model_validate_json(members.pop(HEADER)), ratle_ir.loads(members.pop(ADVICE))
+        advice = ratle_ir.loads(members.pop(ADVICE))
         arrays = {
             name.removesuffix(".npy"): np.lib.format.read_array(
                 io.BytesIO(members.pop(name)), allow_pickle=False
             )
             for name in list(members)
         }
-        return Snapshot(header, advice, arrays)
+        return Saved(header, advice, arrays)
 
 
 def load(
@@ -120,6 +143,10 @@ def _refusing(path: Path) -> Iterator[None]:
         yield
     except (CheckpointError, DeltaError) as error:
         raise CheckpointError(f"can't load `{path}`: {error}") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise CheckpointError(f"can't load `{path}`: `{place}` in {HEADER}: {fault['msg']}") from error
     except OSError as error:
         raise CheckpointError(f"can't load `{path}`: {error.strerror or error}") from error
     except (*_DAMAGE, MemoryError, OverflowError) as error:

@@ -1,7 +1,7 @@
 """An agent's whole state as plain values and named arrays, and the way back."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,17 @@ from ratle.advice.linker import Linked
 from ratle.envs.task import Description, Task
 from ratle.errors import CheckpointError, SettingError
 from ratle.learners import learner_class
+from ratle.learners.bounds import Bound
 from ratle.training.base_agent import A, BaseAgent
-from ratle.training.checkpoints.bounds import check_bounds
+from ratle.training.checkpoints.migrations import FORMAT
 from ratle.training.history import History
 from ratle_ir import Delta
 
-FORMAT = 1
 Arrays = dict[str, NDArray[Any]]
 
 
 class Header(BaseModel, defer_build=True):
-    format: int = FORMAT
+    format: int
     seed: int = Field(ge=0)
     learner: str
     settings: dict[str, Any]  # those that the user chose
@@ -34,7 +34,7 @@ class Header(BaseModel, defer_build=True):
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Each field of a record has its own array, `learner/tally.updates`, so a release can add one."""
+    """Each field of a record has its own array, `learner/tally.updates`, so a migration can add one."""
 
     header: Header
     advice: Delta
@@ -44,6 +44,7 @@ class Snapshot:
 def capture(agent: BaseAgent, *, copy: bool = True) -> Snapshot:
     """Without `copy`, the arrays are the agent's own, and good only until it next learns."""
     header = Header(
+        format=FORMAT,
         seed=agent.seed,
         learner=agent.learner_name,
         settings=agent.settings.model_dump(mode="json", exclude_unset=True),
@@ -51,17 +52,16 @@ def capture(agent: BaseAgent, *, copy: bool = True) -> Snapshot:
         task=agent.task.description(),
         history=agent.history.fork(),
     )
-    arrays = {"network/layers": agent.network.table, **dict(_fields(_filled(agent)))}
-    return Snapshot(header, agent.advice, {name: x.copy() if copy else x for name, x in arrays.items()})
+    arrays = {name: x.copy() if copy else x for name, x in _arrays(agent).items()}
+    return Snapshot(header, agent.advice, arrays)
 
 
 def rebuild(cls: type[A], snapshot: Snapshot, task: Task, changes: Mapping[str, Any]) -> A:
     """A new agent in that state, but for `changes` to its settings."""
     header, advice = snapshot.header, snapshot.advice
     kind = learner_class(header.learner).Settings
-    saved = {
-        key: value for key, value in header.defaults.items() if key in kind.model_fields
-    } | header.settings
+    saved = header.defaults | header.settings
+    check_names("setting", saved, kind.model_fields)
     settings = kind.parse({**saved, **changes})
     agent = cls(task, seed=header.seed, learner=header.learner, **dict(settings))
     agent.settings.model_fields_set.intersection_update(
@@ -70,6 +70,7 @@ def rebuild(cls: type[A], snapshot: Snapshot, task: Task, changes: Mapping[str, 
     if advice != agent.advice:
         check_fit(advice.model_copy(update={"environment": None}), task)
         agent.adopt(Linked(advice, (-1,) * len(advice.links), tuple(rule.id for rule in advice.rules), ()))
+    check_names("array", snapshot.arrays, _arrays(agent))
     if misfit := _fill(agent, snapshot.arrays):
         now = settings.model_dump(mode="json")
         if changed := [f"`{key}`" for key, value in saved.items() if now[key] != value]:
@@ -79,9 +80,38 @@ def rebuild(cls: type[A], snapshot: Snapshot, task: Task, changes: Mapping[str, 
             )
         raise CheckpointError(f"`{misfit}` doesn't fit the agent that the checkpoint describes")
     agent.rollout.clock[0]["limit"] = agent.episode_limit
-    check_bounds(agent, dict(_fields(_filled(agent))))
+    _check_bounds(agent)
     agent.history = header.history.fork()
     return agent
+
+
+def check_names(kind: str, saved: Collection[str], needed: Collection[str]) -> None:
+    """What a checkpoint lacks, or has to spare, is a migration's job. Nothing is filled in or dropped."""
+    for name in needed:
+        if name not in saved:
+            raise CheckpointError(f"it lacks the {kind} `{name}`")
+    for name in saved:
+        if name not in needed:
+            raise CheckpointError(f"it has the {kind} `{name}`, which this ratle doesn't know")
+
+
+def _check_bounds(agent: BaseAgent) -> None:
+    """Raise CheckpointError unless the agent's arrays are safe to hand to its kernel."""
+    rollout, clock, last_action = agent.rollout, agent.rollout.clock, max(len(agent.choices) - 1, 0)
+    bounds = [
+        Bound("rollout/actions", rollout.current.actions, high=last_action),
+        Bound("rollout/action_log", rollout.action_log, high=last_action),
+        *(Bound(f"rollout/clock.{count}", clock[count]) for count in ("steps", "episodes", "first_seed")),
+        Bound("rollout/clock.length", clock["length"], high=agent.steps),
+        *(replace(bound, name=f"learner/{bound.name}") for bound in agent.learner.bounds()),
+    ]
+    for bound in bounds:
+        if not bound.holds():
+            raise CheckpointError(f"`{bound.name}` holds a number outside {bound.low} to {bound.high}")
+
+
+def _arrays(agent: BaseAgent) -> Arrays:
+    return {"network/layers": agent.network.table, **dict(_fields(_filled(agent)))}
 
 
 def _whole(agent: BaseAgent) -> Arrays:
@@ -89,11 +119,11 @@ def _whole(agent: BaseAgent) -> Arrays:
     return {
         **{f"network/{name}": getattr(net, name) for name in ("links", "dense", "standard")},
         **{f"learner/{name}": array for name, array in agent.learner.memory().items()},
-        **{f"scene/{name}": getattr(view, name) for name in ("allowed", "legal", "actions", "random")},
-        "scene/slots": view.batch.slots,
-        "scene/state": view.batch.state,
-        "scene/clock": rollout.clock,
-        "scene/trail": rollout.action_log,
+        **{f"rollout/{name}": getattr(view, name) for name in ("allowed", "legal", "actions", "random")},
+        "rollout/slots": view.batch.slots,
+        "rollout/state": view.batch.state,
+        "rollout/clock": rollout.clock,
+        "rollout/action_log": rollout.action_log,
     }
 
 
@@ -103,7 +133,7 @@ def _filled(agent: BaseAgent) -> Arrays:
     arrays.update(
         {f"learner/{name}": agent.learner.used(name, x) for name, x in agent.learner.memory().items()}
     )
-    arrays["scene/trail"] = agent.rollout.action_log[: agent.rollout.clock[0]["length"]]
+    arrays["rollout/action_log"] = agent.rollout.action_log[: agent.rollout.clock[0]["length"]]
     return arrays
 
 
@@ -117,17 +147,12 @@ def _fields(arrays: Arrays) -> Iterator[tuple[str, NDArray[Any]]]:
 
 def _fill(agent: BaseAgent, saved: Arrays) -> str | None:
     """Copy saved arrays into a new agent. Returns the name of the first that doesn't fit."""
-    if not np.array_equal(saved.get("network/layers", ()), agent.network.table):
+    if not np.array_equal(saved["network/layers"], agent.network.table):
         return "network/layers"
     for name, target in _fields(_whole(agent)):
-        if (source := saved.get(name)) is None:
-            if "." not in name:  # A field that the file lacks keeps a new agent's value.
-                return name
-        elif (
-            not source.ndim or source.shape[1:] != target.shape[1:] or source.dtype.kind != target.dtype.kind
-        ):
+        source = saved[name]
+        if not source.ndim or source.shape[1:] != target.shape[1:] or source.dtype.kind != target.dtype.kind:
             return name
-        else:
-            target[: len(source)] = source[: len(target)]
-    filled = _fields({name: x for name, x in _filled(agent).items() if name != "scene/trail"})
-    return next((name for name, x in filled if name in saved and len(saved[name]) != len(x)), None)
+        target[: len(source)] = source[: len(target)]
+    filled = _fields({name: x for name, x in _filled(agent).items() if name != "rollout/action_log"})
+    return next((name for name, x in filled if len(saved[name]) != len(x)), None)

@@ -37,7 +37,7 @@ def faults(agent):
             except RatleError:
                 print("refused", name)
             except IndexError:
-                yield f"{agent.learner_name}: {name} = {value} needs a range in checkpoints/bounds.py"
+                yield f"{agent.learner_name}: {name} = {value} needs a range in its learner's `bounds`"
             except (ArithmeticError, ValueError):
                 pass  # Machine code gives a NaN, which stops the run.
 

@@ -1,6 +1,7 @@
 """A checkpoint that is cut short, edited or newer is refused, and a failed save loses nothing."""
 
 import io
+import json
 import os
 import random
 import subprocess
@@ -64,8 +65,8 @@ def test_damage_anywhere_is_refused_or_harmless(file, agent):
     [
         ("agent.json", b'"seed":0', b'"seed":1', "has been edited"),
         ("advice.json", b'"index": 1', b'"index": 9', "has been edited"),
-        ("scene/actions.npy", b"<i8", b"<u8", "has been edited"),
-        ("agent.json", b'"format":1', b'"format":7', "format 7, and this ratle reads format 1"),
+        ("rollout/actions.npy", b"<i8", b"<u8", "has been edited"),
+        ("agent.json", b'"format":2', b'"format":7', "format 7, and this ratle reads 1 to 2"),
     ],
 )
 def test_an_edited_or_newer_checkpoint_is_refused(file, name, old, new, message):
@@ -76,7 +77,7 @@ def test_an_edited_or_newer_checkpoint_is_refused(file, name, old, new, message)
 
 def test_a_sealed_pickle_is_not_loaded(file, agent, monkeypatch):
     np.save(pickled := io.BytesIO(), np.array([{}]), allow_pickle=True)
-    members = dict(archive._members(agent.snapshot())) | {"scene/actions.npy": [pickled.getvalue()]}
+    members = dict(archive._members(agent.snapshot())) | {"rollout/actions.npy": [pickled.getvalue()]}
     monkeypatch.setattr(archive, "_members", lambda _: members.items())
     agent.save(file.parent)
     monkeypatch.setattr("pickle.load", lambda *_, **__: pytest.fail("unpickled"))
@@ -84,7 +85,7 @@ def test_a_sealed_pickle_is_not_loaded(file, agent, monkeypatch):
         Agent.load(file)
 
 
-@pytest.mark.parametrize("name", ["network/links", "learner/slots", "learner/facts.action", "scene/state"])
+@pytest.mark.parametrize("name", ["network/links", "learner/slots", "learner/facts.action", "rollout/state"])
 def test_a_sealed_array_of_the_wrong_shape_is_refused(file, agent, name):
     snapshot = agent.snapshot()
     snapshot.arrays[name] = snapshot.arrays[name][:-1]
@@ -99,6 +100,45 @@ def test_a_count_that_would_make_a_step_endless_is_refused(file, agent, name):
     snapshot.arrays[name][0] = 2**63 - 1
     archive.write(snapshot, file)
     with pytest.raises(CheckpointError, match=f"`{name}` holds a number outside"):
+        Agent.load(file)
+
+
+def reseal(file, change):
+    """Change the header, as another release might have written it."""
+    with zipfile.ZipFile(file) as saved:
+        change(header := json.loads(saved.read("agent.json")))
+    edit(file, "agent.json", lambda _: json.dumps(header).encode())
+    with zipfile.ZipFile(file) as changed:
+        seal = archive._seal(changed)
+    edit(file, "sha256", lambda _: seal)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda x: x["defaults"].pop("rate"), "lacks the setting `rate`"),
+        (lambda x: x["defaults"].update(zest=1), "has the setting `zest`"),
+        (lambda x: x.pop("seed"), "`seed` in agent.json: Field required"),
+        (lambda x: x["history"].pop("arrivals"), "lacks the field `history.arrivals`"),
+        (lambda x: x["history"].update(plan={}), "lacks the field `history.plan.steps`"),
+        (lambda x: x["history"]["arrivals"][0].update(mood=1), "has the field `history.arrivals.mood`"),
+    ],
+)
+def test_nothing_in_the_header_is_filled_in_or_dropped(file, change, message):
+    reseal(file, change)
+    with pytest.raises(CheckpointError, match=message):
+        Agent.load(file)
+
+
+def test_no_array_is_filled_in_or_dropped(file, agent):
+    snapshot = agent.snapshot()
+    snapshot.arrays["learner/spare"] = np.zeros(1)
+    archive.write(snapshot, file)
+    with pytest.raises(CheckpointError, match="has the array `learner/spare`"):
+        Agent.load(file)
+    del snapshot.arrays["learner/facts.reward"]
+    archive.write(snapshot, file)
+    with pytest.raises(CheckpointError, match=r"lacks the array `learner/facts\.reward`"):
         Agent.load(file)
 
 

@@ -1,9 +1,5 @@
 """An agent that comes back from a checkpoint or a snapshot carries on as if nothing had happened."""
 
-import dataclasses
-import json
-from pathlib import Path
-
 import gymnasium
 import numpy as np
 import pytest
@@ -11,11 +7,8 @@ import pytest
 import ratlec
 from ratle import Agent, SettingError, TaskError
 from ratle.training.checkpoints import archive
-from ratle.training.checkpoints.snapshot import FORMAT
 from tests.runtime.own_environments import BOAT, CORRIDOR, Boat, Corridor
 from tests.runtime.support import OWN, STATEFUL, advised, differences
-
-FIXTURES = Path(__file__).with_name("fixtures")
 
 
 @pytest.mark.parametrize(
@@ -96,26 +89,3 @@ def test_settings_change_where_what_was_learned_still_fits(tmp_path):
     agent.learn(900).save(tmp_path)
     with pytest.raises(SettingError, match="`capacity` can't be changed"):
         Agent.load(tmp_path, capacity=5000)
-
-
-def test_a_field_that_an_older_release_lacked_starts_afresh():
-    agent = Agent("CartPole-v1").learn(100)
-    snapshot = agent.snapshot()
-    arrays = {name: array for name, array in snapshot.arrays.items() if name != "learner/tally.updates"}
-    assert snapshot.arrays["learner/tally.updates"] > 0
-    agent.restore(dataclasses.replace(snapshot, arrays=arrays))
-    assert (agent.steps, agent.snapshot().arrays["learner/tally.updates"]) == (100, 0)
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_every_released_format_loads(version):
-    answers = json.loads((FIXTURES / f"format-{version}.json").read_text())
-    agent, observations, state = Agent.load(FIXTURES / f"format-{version}.npz"), answers["observations"], None
-    for observation, expected in zip(observations, answers["actions"], strict=True):
-        action, state = agent.predict(observation, state)
-        assert action == expected
-    for copy, q in enumerate(answers["q"]):
-        assert agent.network.evaluate(np.array(observations[:2]), copy=copy).q == pytest.approx(
-            np.array(q), abs=1e-4
-        )
-    assert agent.learn(100).steps == answers["steps"] + 100
