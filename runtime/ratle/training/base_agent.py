@@ -177,14 +177,16 @@ class BaseAgent:
         env: Env | None = None,
         how: Record | None = None,
         watch: Callable[[PythonDriver], None] | None = None,
+        horizon: int = FOREVER,
     ) -> Iterator[PythonDriver]:
         """Play the policy without learning, from seeds `seed`, `seed + 1`, ..., leaving training as it is.
 
         Yields the driver after each episode, and shows it to `watch` after each turn. The score is in
-        its rollout's clock. `how` is an `acting.selection` to use in place of the learner's.
+        its rollout's clock. `how` is an `acting.selection` to use in place of the learner's. Episodes are
+        cut after `horizon` steps.
         """
         self.require_actions()
-        rollout = new_rollout(self.network, self.task.players, seed, self.episode_limit)
+        rollout = new_rollout(self.network, self.task.players, seed, min(horizon, self.episode_limit))
         driver = self._driver(
             self.task.eval_env if env is None else env,
             rollout,
