@@ -65,13 +65,13 @@ class Agent(BaseAgent):
         from ratle.integrations.onnx import to_onnx
 
         self.require_actions()
-        write_file(path, to_onnx(self).SerializeToString())
+        write_file(path, to_onnx(self.learner, self.choices, self.steps).SerializeToString())
 
     def record(self, path: str | os.PathLike[str], seed: int = 0) -> None:
         """Write one episode of the policy as an animated GIF."""
         from ratle.training.recording import film
 
-        write_file(path, film(self, seed))
+        write_file(path, film(self.task, lambda env, watch: next(self.play(1, seed, env=env, watch=watch))))
 
     def snapshot(self) -> Snapshot:
         """A copy of the agent's whole state, in memory."""
@@ -91,19 +91,23 @@ class Agent(BaseAgent):
     def explain(self, observation: Any, state: Any = None, action_mask: Any = None) -> "Explanation": ...
     def explain(self, observation: Any = None, state: Any = None, action_mask: Any = None) -> Any:
         """A verdict on each rule; or for an observation, each Q value split among the rules and the rest."""
-        from ratle.explain import verdicts, why
+        from ratle.explain import network_policy, verdicts, why
 
-        return verdicts.judge(self) if observation is None else why.why(self, observation, state, action_mask)
+        if observation is None:
+            return verdicts.judge(network_policy.AgentPolicy(self))
+        return why.why(self.learner, observation, state, action_mask)
 
     def prune(self) -> "list[Verdict]":
         """Forget the rules that are overruled or have faded, and return the verdicts on them."""
-        from ratle.explain.prune import prune
+        from ratle.explain import network_policy, prune, worth
 
-        return prune(self)
+        if gone := prune.dispensable(network_policy.AgentPolicy(self)):
+            self.advise(worth.forgetting(verdict.rule for verdict in gone), name="pruning")
+        return gone
 
     def refined(self) -> str:
         """The advice as it would now be written, as source text."""
         import ratlec
         from ratle.explain.refine import refine
 
-        return ratlec.decompile(refine(self, ratlec.rebuild).advice)
+        return ratlec.decompile(refine(self).advice)

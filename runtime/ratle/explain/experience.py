@@ -1,17 +1,13 @@
-"""States to judge advice on, and what a network makes of them."""
+"""States to judge advice on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ratle.kernels.jit import Doubles, Flags, Integers, Singles, bind
+from ratle.kernels.jit import Doubles, Flags, Integers
 from ratle.learners.memory import Memory
-from ratle.network.forward import POLICY, evaluate
-from ratle.network.model import Network
 
-#: Rows are evaluated this many at a time, so that a thousand rules stay in the processor's cache.
-CHUNK = 128
 #: How many whole episodes are taken from memory when the advice has plans, loops or REMEMBER.
 EPISODES = 24
 
@@ -51,11 +47,7 @@ def joined(parts: Sequence[Experience]) -> Experience:
     )
 
 
-def has_state(network: Network) -> bool:
-    return any(link.source.startswith(("previous:", "taken:")) for link in network.advice.links)
-
-
-def recalled(memory: Memory, most: int, *, whole_episodes: bool) -> Experience:
+def sample_replay(memory: Memory, most: int, *, whole_episodes: bool) -> Experience:
     """Steps from all over a learner's memory."""
     marks, size = memory.marks[0], len(memory.facts)
     numbers = np.arange(max(0, marks.written - size), marks.written)
@@ -80,54 +72,3 @@ def recalled(memory: Memory, most: int, *, whole_episodes: bool) -> Experience:
 def _to_fill(starts: Flags, steps: int) -> int:
     """How many episodes of the usual length have this many steps."""
     return int(steps * starts.sum() / max(1, starts.size))
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A network's values on the rows that count. Rows come last, so that each line is one array."""
-
-    q: Doubles  # [action, row]
-    legal: Flags  # [action, row]
-    cells: dict[str, Singles]  # [row], by reference
-
-
-def read(network: Network, experience: Experience, references: Sequence[str] = ()) -> Reading:
-    """Evaluate the policy's weights, with the plans and memory that the recorded actions give them."""
-    rows, cells = experience.chosen, network.layout.cells
-    references = list(dict.fromkeys(references))
-    wanted = [cells[reference] for reference in references]
-    masks = slice(-network.actions - 1, -1)
-    state = _states(network, experience) if has_state(network) else None
-    q, legal = np.zeros((network.actions, len(rows))), experience.allowed[rows].T.copy()
-    values = np.zeros((len(wanted), len(rows)), np.float32)
-    batch = network.batch(CHUNK)
-    run = bind(evaluate, network.net, POLICY, batch, CHUNK)
-    for first in range(0, len(rows), CHUNK):
-        part = slice(first, first + CHUNK)
-        count = len(rows[part])
-        batch.slots[:count] = experience.slots[rows[part]]
-        if state is not None:
-            batch.state[:count] = state[rows[part]]
-        run(network.net, POLICY, batch, count)
-        found = batch.cells.values[:count, :, 0]
-        q[:, part], values[:, part] = batch.q[:count].T, found[:, wanted].T
-        legal[:, part] &= found[:, masks].T <= 0.5
-    return Reading(q, legal, dict(zip(references, values, strict=True)))
-
-
-def _states(network: Network, experience: Experience) -> Doubles:
-    """Each row's last action and remembered values, found by stepping many runs side by side."""
-    firsts = np.flatnonzero(experience.starts)
-    lengths = np.diff(firsts, append=len(experience.starts))
-    order = np.argsort(-lengths, kind="stable")
-    state = np.zeros((len(experience.starts), 1 + len(network.layout.states)))
-    state[1:, 0] = np.where(experience.starts[1:], 0, experience.actions[:-1] + 1)
-    batch, remembered = network.batch(CHUNK), network.net.wiring.remembered
-    run = bind(evaluate, network.net, POLICY, batch, CHUNK)
-    for group in np.split(order, range(CHUNK, len(order), CHUNK)):
-        for step in range(lengths[group].max(initial=0) - 1):
-            rows = firsts[group][lengths[group] > step + 1] + step
-            batch.slots[: len(rows)], batch.state[: len(rows)] = experience.slots[rows], state[rows]
-            run(network.net, POLICY, batch, len(rows))
-            state[rows + 1, 1:] = batch.cells.values[: len(rows), remembered, 0]
-    return state

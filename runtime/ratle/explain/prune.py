@@ -1,15 +1,15 @@
-"""Forgets the rules that have died, as long as the agent does as well without them."""
+"""Finds the rules that a policy no longer follows, and does as well without."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from ratle.explain.arena import Match, advantage, can_play, itself, variant
+from ratle.explain.episodes import Episodes, paired_difference
 from ratle.explain.parts import rule_parts
+from ratle.explain.policy import AdvisedPolicy
 from ratle.explain.verdicts import Verdict, judge
-from ratle.explain.worth import forgetting, without
-from ratle.training.base_agent import BaseAgent
+from ratle.explain.worth import without
 from ratle_ir import Delta, fold, logic
 from ratle_ir.verify_rules import parts_of
 
@@ -19,41 +19,39 @@ FADED = 0.05
 EPISODES, TRIALS = 30, 24
 
 
-def prune(agent: BaseAgent) -> list[Verdict]:
-    """Forget each rule that is overruled or has faded, and return the verdicts on those that went.
+def dispensable(policy: AdvisedPolicy) -> list[Verdict]:
+    """The verdicts on the rules that are overruled or have faded, and that can be forgotten.
 
     The rest of the network has grown around a rule, so some can't be spared: those stay. So does
     every rule that holds a NEVER or a reward, or that defines a term which another rule still reads.
     """
-    verdicts = judge(agent)
-    advice = agent.network.trained()
+    verdicts = judge(policy)
+    advice = policy.trained_advice()
     acting = {x.rule.id for x in rule_parts(advice) if x.actions and not x.outputs and not x.terms}
-    dead = [x.rule for x in verdicts if x.rule in acting and _has_died(x)]
-    gone = _spared(agent, advice, dead) if dead and can_play(agent) else dead
+    unused = [x.rule for x in verdicts if x.rule in acting and _is_unused(x)]
+    gone = _spared(policy, advice, unused) if unused and policy.environment.playable else unused
     while orphans := _orphans(advice, gone):
         gone += orphans
-    if gone:
-        agent.advise(forgetting(gone), name="pruning")
     return [verdict for verdict in verdicts if verdict.rule in gone]
 
 
-def _has_died(verdict: Verdict) -> bool:
+def _is_unused(verdict: Verdict) -> bool:
     faded = abs(verdict.strength_now) <= FADED * abs(verdict.strength_then)
     return bool(verdict.strength_then) and (faded or verdict.verdict == "overruled")
 
 
-def _spared(agent: BaseAgent, advice: Delta, dead: list[str]) -> list[str]:
+def _spared(policy: AdvisedPolicy, advice: Delta, unused: list[str]) -> list[str]:
     """As many of these rules as can go without a clear loss of return: all, or else half, and so on."""
-    usual = Match(agent, itself(agent), 2).play(episodes=EPISODES).scores
+    usual = Episodes(policy, 2).play(episodes=EPISODES).returns
     gone: list[str] = []
-    groups = [dead]
+    groups = [unused]
     for _ in range(TRIALS):
         if not groups:
             break
         group = groups.pop(0)
-        lighter = variant(agent, without(advice, [*gone, *group]))
-        lead, error = advantage(Match(agent, lighter, 2).play(episodes=EPISODES).scores, usual)
-        if lead >= -max(error, 0.01 * float(np.abs(usual).mean())):
+        lighter = policy.variant(without(advice, [*gone, *group]))
+        difference, error = paired_difference(Episodes(lighter, 2).play(episodes=EPISODES).returns, usual)
+        if difference >= -max(error, 0.01 * float(np.abs(usual).mean())):
             gone += group
         elif len(group) > 1:
             groups += [group[: len(group) // 2], group[len(group) // 2 :]]

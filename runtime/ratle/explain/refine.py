@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
+import ratlec
 from ratle.errors import RunError
-from ratle.explain.arena import Contender, Match, advantage, alone, can_play, itself, step_seconds
-from ratle.explain.choices import best, choices_of, gather, greedy
+from ratle.explain.episodes import Episodes, paired_difference, sample_states, step_seconds
 from ratle.explain.experience import Experience, joined
+from ratle.explain.network_policy import AgentPolicy, advice_only
+from ratle.explain.policy import AdvisedPolicy, Policy, best
 from ratle.explain.refining.cases import Cases
 from ratle.explain.refining.drafts import open_up
 from ratle.explain.refining.search import Search
@@ -25,8 +27,6 @@ from ratle.kernels.jit import Doubles
 from ratle.training.base_agent import BaseAgent
 from ratle_ir import Delta, Rule, logic
 from ratle_ir.verify_rules import parts_of
-
-Rebuild = Callable[[Delta], Delta]
 
 #: The price of an edit in each round, and the cases' ceiling. Long advice has time only for the first.
 ROUNDS = ((0.02, 0.9), (0.01, 0.9), (0.01, 0.9), (0.005, 0.9), (0.005, 0.9), (0.003, 0.6))
@@ -38,7 +38,7 @@ CASES, EFFORT = 2_000, 50_000
 STEPS, SHARE_OF_STEPS = 30_000, 0.25
 #: In a slow environment they are cut to what fits these seconds, or this share of the training time.
 SECONDS, SHARE_OF_TIME = 1.0, 0.15
-#: The most episodes in one match.
+#: The most episodes in one evaluation.
 EPISODES = 100
 #: The share of choices that default bands may change.
 BLUR = 0.01
@@ -70,8 +70,8 @@ class Refinement:
 @dataclass
 class _Candidate:
     advice: Delta
-    policy: Contender
-    trials: Match  # the episodes by which it is chosen
+    policy: Policy
+    trials: Episodes  # the episodes by which it is chosen
     rules: Sequence[Rule]  # as drafted
     gone: Sequence[str]  # a note on each rule that was removed
 
@@ -82,8 +82,8 @@ class _Candidate:
 
 
 def refine(
-    agent: BaseAgent,
-    rebuild: Rebuild,
+    agent: BaseAgent | AdvisedPolicy,
+    rebuild: Callable[[Delta], Delta] = ratlec.rebuild,
     verdicts: Sequence[Verdict] | None = None,
     experience: Experience | None = None,
     *,
@@ -91,53 +91,58 @@ def refine(
 ) -> Refinement:
     """The best short advice found, which is the teacher's own if nothing scored better.
 
-    `rebuild` is `ratlec.rebuild`. `care` multiplies the time that is spent.
+    `rebuild` compiles edited rules. `care` multiplies the time that is spent.
     """
-    given = agent.advice.model_copy(update={"forgets": (), "notes": ()})
+    policy = AgentPolicy(agent) if isinstance(agent, BaseAgent) else agent
+    given = policy.advice.model_copy(update={"forgets": (), "notes": ()})
     if not given.rules:
         return Refinement(given)
-    experience = gather(agent) if experience is None else experience
-    own = agent.learner.refined()
+    experience = sample_states(policy) if experience is None else experience
+    own = policy.learned_rules()
     editable = not own and all(rule.body and not rule.exact for rule in given.rules)
-    original = rebuild(given) if editable else alone(agent, given).network.advice
-    if not can_play(agent):
-        return _headed(agent, Refinement(rebuild(own) if own else original, bool(own)), experience, [])
+    original = rebuild(given) if editable else advice_only(policy.environment, given).network.advice
+    if not policy.environment.playable:
+        return _headed(policy, Refinement(rebuild(own) if own else original, bool(own)), experience, [])
     try:
-        contest = _Contest(agent, rebuild, original, care)
+        selection = _Selection(policy, rebuild, original, care)
         if own:
-            return contest.present(contest.enter(rebuild(own)), experience, insist=True)
-        if editable and agent.learner.learns and agent.steps and original.links:
-            overruled = {x.rule for x in verdicts or judge(agent, experience) if x.verdict == "overruled"}
-            contest.fit(experience, overruled)
-        return contest.present(contest.winner(), experience)
+            return selection.present(selection.enter(rebuild(own)), experience, insist=True)
+        if editable and policy.learns and policy.steps and original.links:
+            overruled = {x.rule for x in verdicts or judge(policy, experience) if x.verdict == "overruled"}
+            selection.fit(experience, overruled)
+        return selection.present(selection.winner(), experience)
     except RunError as error:
-        return _headed(agent, Refinement(original), experience, [f"It could not be played alone: {error}."])
+        return _headed(policy, Refinement(original), experience, [f"It could not be played alone: {error}."])
 
 
-class _Contest:
-    def __init__(self, agent: BaseAgent, rebuild: Rebuild, original: Delta, care: float) -> None:
-        self.agent, self.rebuild, self.care = agent, rebuild, care
-        seconds = max(SECONDS, SHARE_OF_TIME * agent.history.train_seconds)
-        self.left = int(care * min(max(STEPS, SHARE_OF_STEPS * agent.steps), seconds / step_seconds(agent)))
-        self.turn = self.left // 12  # the steps of one match
+class _Selection:
+    def __init__(
+        self, policy: AdvisedPolicy, rebuild: Callable[[Delta], Delta], original: Delta, care: float
+    ) -> None:
+        self.policy, self.rebuild, self.care = policy, rebuild, care
+        seconds = max(SECONDS, SHARE_OF_TIME * policy.history.train_seconds)
+        self.left = int(care * min(max(STEPS, SHARE_OF_STEPS * policy.steps), seconds / step_seconds(policy)))
+        self.turn = self.left // 12  # the steps of one evaluation
         self.candidates: list[_Candidate] = []
         self.original = self.enter(original)
 
     def enter(self, advice: Delta, rules: Sequence[Rule] = (), gone: Sequence[str] = ()) -> _Candidate:
-        policy = alone(self.agent, advice)
-        self.candidates.append(_Candidate(advice, policy, Match(self.agent, policy, 3), rules, gone))
+        alone = advice_only(self.policy.environment, advice)
+        self.candidates.append(_Candidate(advice, alone, Episodes(alone, 3), rules, gone))
         return self.candidates[-1]
 
-    def _play(self, match: Match, steps: int, episodes: int = EPISODES, *, logged: bool = False) -> Doubles:
+    def _play(
+        self, played: Episodes, steps: int, episodes: int = EPISODES, *, logged: bool = False
+    ) -> Doubles:
         """Play about this many more steps, or up to this many episodes in all."""
-        before = match.cost
-        match.play(before + steps, episodes, limit=before + max(0, self.left), logged=logged)
-        self.left -= match.cost - before
-        return match.scores
+        before = played.cost
+        played.play(before + steps, episodes, limit=before + max(0, self.left), logged=logged)
+        self.left -= played.cost - before
+        return played.returns
 
     def fit(self, experience: Experience, overruled: set[str]) -> None:
         """Enter a candidate for each round that changes the rules, until one does as well as the agent."""
-        agent, advice = self.agent, self.agent.advice
+        policy, advice = self.policy, self.policy.advice
         aim, start = self._aim(), self._play(self.original.trials, self.turn // 2)
         seen: list[Experience] = []
         drafts, fixed = open_up(advice, overruled)
@@ -146,7 +151,7 @@ class _Contest:
                 return
             visited = [joined(seen).thinned(CASES // 2)] if seen else []
             states = joined([experience.thinned(CASES - sum(map(len, visited))), *visited])
-            search = Search(advice, Cases(agent, states, fixed, ceiling), drafts, price)
+            search = Search(advice, Cases(policy, states, fixed, ceiling), drafts, price)
             made, drafts = search.run(int(EFFORT * self.care)), search.trial.drafts
             rules, gone = written(drafts)
             if made and not any(rules == entry.rules for entry in self.candidates):
@@ -158,10 +163,10 @@ class _Contest:
 
     def _aim(self) -> float:
         """The agent's own mean return."""
-        agent, evaluations = self.agent, self.agent.history.evaluations
-        if evaluations and evaluations[-1].step == agent.steps:
+        policy, evaluations = self.policy, self.policy.history.evaluations
+        if evaluations and evaluations[-1].step == policy.steps:
             return evaluations[-1].mean_return
-        scores = self._play(Match(agent, itself(agent), 3), self.turn // 2)
+        scores = self._play(Episodes(policy, 3), self.turn // 2)
         return float(scores.mean()) if len(scores) else math.inf
 
     def _built(self, rules: list[Rule], cases: Cases) -> Delta:
@@ -170,46 +175,49 @@ class _Contest:
             self.rebuild(self.original.advice.model_copy(update={"rules": tuple(version)}))
             for version in (rules, (sharpened(rule, cases) for rule in rules))
         ]
-        plain, sharp = (choices_of(alone(self.agent, advice), cases.experience).odds for advice in both)
+        plain, sharp = (
+            advice_only(self.policy.environment, advice).action_values(cases.experience).probabilities
+            for advice in both
+        )
         return both[bool((plain != sharp).any(0).mean() > BLUR)]
 
     def winner(self) -> _Candidate:
         """Of the candidates that come close to the best, the shortest. The best few play on to show which."""
-        field = [x for x in self.candidates[1:] if len(x.trials.scores)]
-        if not field or not len(self.original.trials.scores):
+        field = [x for x in self.candidates[1:] if len(x.trials.returns)]
+        if not field or not len(self.original.trials.returns):
             return self.original
         for _ in range(2):
-            field = sorted(field, key=lambda x: -x.trials.scores.mean())[: max(2, len(field) // 2)]
+            field = sorted(field, key=lambda x: -x.trials.returns.mean())[: max(2, len(field) // 2)]
             spare = (self.left - 2 * self.turn) // 2
             for entry in field if len(field) > 1 else ():
                 self._play(entry.trials, spare // len(field))
-        top = max(field, key=lambda x: x.trials.scores.mean())
-        aim, start = top.trials.scores.mean(), self.original.trials.scores
-        close = (x for x in self.candidates[1:] if _matches(x.trials.scores, aim, start))
+        top = max(field, key=lambda x: x.trials.returns.mean())
+        aim, start = top.trials.returns.mean(), self.original.trials.returns
+        close = (x for x in self.candidates[1:] if _matches(x.trials.returns, aim, start))
         return min([top, *close], key=lambda x: x.size)
 
     def present(self, entry: _Candidate, experience: Experience, *, insist: bool = False) -> Refinement:
         """Score it on episodes that had no part in choosing it. It must beat the original there."""
         original, share = self.original, min(self.left // 2, 2 * self.turn)
         self.left = max(self.left, self.turn)
-        scores = self._play(Match(self.agent, entry.policy, 4), share)
+        scores = self._play(Episodes(entry.policy, 4), share)
         before = scores
         if entry is not original:
             self.left = max(self.left, self.turn)
-            before = self._play(Match(self.agent, original.policy, 4), self.left, len(scores))
+            before = self._play(Episodes(original.policy, 4), self.left, len(scores))
             scores = scores[: len(before)]
         if not (insist or entry is original or self._is_better(entry, scores, before)):
             entry, scores = original, before
         new, old = (float(x.mean()) if len(x) else None for x in (scores, before))
         found = Refinement(entry.advice, entry is not original, None, None, new, old, len(scores))
-        return _headed(self.agent, found, experience, entry.gone)
+        return _headed(self.policy, found, experience, entry.gone)
 
     def _is_better(self, entry: _Candidate, scores: Doubles, before: Doubles) -> bool:
         """It must do no worse in the fresh episodes. If it is longer, it must be clearly ahead in all."""
         if not len(scores) or scores.mean() < before.mean():
             return False
-        lead, error = advantage(
-            np.append(scores, entry.trials.scores), np.append(before, self.original.trials.scores)
+        lead, error = paired_difference(
+            np.append(scores, entry.trials.returns), np.append(before, self.original.trials.returns)
         )
         return lead >= 0 if entry.size <= self.original.size else lead > error
 
@@ -218,29 +226,32 @@ def _matches(scores: Doubles, aim: float, start: Doubles) -> bool:
     """Whether advice has surely come as far as `aim`, or within CLOSE of the way from `start`."""
     if len(scores) < 3 or not len(start):
         return False
-    mean, error = advantage(scores, np.zeros(len(scores)))
+    mean, error = paired_difference(scores, np.zeros(len(scores)))
     return bool(mean - error >= aim - CLOSE * abs(aim - start.mean()))
 
 
-def _agreement(agent: BaseAgent, advice: Delta, experience: Experience) -> tuple[float, float]:
+def _agreement(policy: AdvisedPolicy, advice: Delta, experience: Experience) -> tuple[float, float]:
     """How often the advice takes one of the agent's best actions: plainly, and weighted by the stakes."""
-    own, advised = (choices_of(x, experience) for x in (greedy(agent), alone(agent, advice)))
-    legal, values = own.reading.legal, np.where(own.reading.legal, own.values, 0.0)
-    right = (own.odds > 0) | best(values, legal)
-    regret = np.where(legal & ~right, np.abs((values * own.odds).sum(0) - values), np.inf)
+    own, advised = (x.action_values(experience) for x in (policy, advice_only(policy.environment, advice)))
+    legal, values = own.legal, np.where(own.legal, own.values, 0.0)
+    right = (own.probabilities > 0) | best(values, legal)
+    regret = np.where(legal & ~right, np.abs((values * own.probabilities).sum(0) - values), np.inf)
     nearest = np.where(np.isfinite(regret).any(0), regret.min(0), 0.0)
-    stakes = advised.odds * np.where(np.isfinite(regret), regret, nearest)
-    plain = float((advised.odds * right).sum(0).mean())
+    stakes = advised.probabilities * np.where(np.isfinite(regret), regret, nearest)
+    plain = float((advised.probabilities * right).sum(0).mean())
     return plain, float((stakes * right).sum() / stakes.sum()) if stakes.any() else plain
 
 
-def _headed(agent: BaseAgent, found: Refinement, experience: Experience, notes: Sequence[str]) -> Refinement:
+def _headed(
+    policy: AdvisedPolicy, found: Refinement, experience: Experience, notes: Sequence[str]
+) -> Refinement:
     """The refinement with its agreement measured, and its header written."""
-    agreement, weighted = _agreement(agent, found.advice, experience)
+    agreement, weighted = _agreement(policy, found.advice, experience)
     lines = [
-        f"Refined from an agent after {agent.steps:,} steps."
+        f"Refined from an agent after {policy.steps:,} steps."
         if found.changed
-        else f"The advice as it was given: after {agent.steps:,} steps, no change was shown to score better.",
+        else f"The advice as it was given: after {policy.steps:,} steps, "
+        "no change was shown to score better.",
         f"It agrees with the agent in {agreement:.0%} of states, or {weighted:.0%} weighted by the stakes.",
     ]
     if found.mean_return is None:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ratle.explain.choices import gather
-from ratle.explain.refine import Rebuild, Refinement, refine
+from ratle.explain.episodes import sample_states
+from ratle.explain.policy import AdvisedPolicy
+from ratle.explain.refine import Refinement, refine
 from ratle.explain.verdicts import Verdict, judge
 from ratle.explain.worth import with_worth
-from ratle.training.base_agent import BaseAgent
 from ratle_ir import Delta
 
 
@@ -21,12 +21,12 @@ class Review:
     pruned: tuple[str, ...] = ()  # the ids of rules that were then forgotten
 
 
-def review(agent: BaseAgent, rebuild: Rebuild, *, worth_episodes: int = 0, care: float = 1.0) -> Review:
-    """Judge and refine the agent's advice. With `worth_episodes`, each rule's worth is measured too."""
-    experience = gather(agent) if agent.advice.rules else None
-    verdicts = judge(agent, experience)
-    refinement = refine(agent, rebuild, verdicts, experience, care=care)
+def review(policy: AdvisedPolicy, *, worth_episodes: int = 0, care: float = 1.0) -> Review:
+    """Judge and refine the policy's advice. With `worth_episodes`, each rule's worth is measured too."""
+    experience = sample_states(policy) if policy.advice.rules else None
+    verdicts = judge(policy, experience)
+    refinement = refine(policy, verdicts=verdicts, experience=experience, care=care)
     if worth_episodes:
-        verdicts = list(with_worth(agent, verdicts, worth_episodes))
-    given = agent.advice.model_copy(update={"forgets": ()})
-    return Review(given, agent.network.trained(), verdicts, refinement)
+        verdicts = list(with_worth(policy, verdicts, worth_episodes))
+    given = policy.advice.model_copy(update={"forgets": ()})
+    return Review(given, policy.trained_advice(), verdicts, refinement)

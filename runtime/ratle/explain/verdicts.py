@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ratle.explain.arena import alone
-from ratle.explain.choices import action_index, choices_of, gather, greedy
+from ratle.explain.activations import activations
+from ratle.explain.episodes import sample_states
 from ratle.explain.experience import Experience
+from ratle.explain.network_policy import action_index, advice_only, network_of
 from ratle.explain.parts import Parts, owners, rule_parts, title
+from ratle.explain.policy import AdvisedPolicy
 from ratle.kernels.jit import Doubles, Flags, Integers
-from ratle.training.base_agent import BaseAgent
 from ratle_ir import Link, logic
 from ratle_ir.verify_rules import parts_of
 
@@ -81,31 +82,37 @@ class _Following:
         return "overruled" if self.weighted < 0.2 + self.chance / 3 and self.states >= FEWEST else "changed"
 
 
-def judge(agent: BaseAgent, experience: Experience | None = None, states: int | None = None) -> list[Verdict]:
+def judge(
+    policy: AdvisedPolicy, experience: Experience | None = None, states: int | None = None
+) -> list[Verdict]:
     """The verdicts, in the order of the agent's rules. Training is left as it is."""
-    if not agent.advice.rules:
+    if not policy.advice.rules:
         return []
-    court = _Court(agent, gather(agent, states) if experience is None else experience)
-    return [court.verdict(parts) for parts in court.parts]
+    adherence = _Adherence(policy, sample_states(policy, states) if experience is None else experience)
+    return [adherence.verdict(parts) for parts in adherence.parts]
 
 
-class _Court:
-    def __init__(self, agent: BaseAgent, experience: Experience) -> None:
-        self.parts = rule_parts(agent.advice)
+class _Adherence:
+    def __init__(self, policy: AdvisedPolicy, experience: Experience) -> None:
+        self.parts = rule_parts(policy.advice)
         sources = [source for parts in self.parts for source in parts.sources]
         terms = [link.target for parts in self.parts for link in parts.terms]
-        self.teacher = choices_of(alone(agent, agent.advice), experience, [*sources, *terms])
-        self.agent = choices_of(greedy(agent), experience, terms)
-        self.index, self.rows = action_index(agent.network), len(experience)
+        teacher, trained = advice_only(policy.environment, policy.advice), policy.trained_advice()
+        self.teacher, self.agent = teacher.action_values(experience), policy.action_values(experience)
+        self.given = activations(teacher.network, experience, sources).cells
+        self.terms = (
+            activations(network_of(policy.environment, trained), experience, terms).cells if terms else {}
+        )
+        self.index, self.rows = action_index(teacher.network), len(experience)
         #: Where the agent does what the advice as a whole says.
-        self.obedient = (self.agent.odds * (self.teacher.odds > 0)).sum(0) > 0.5
+        self.obedient = (self.agent.probabilities * (self.teacher.probabilities > 0)).sum(0) > 0.5
         self.trained: dict[str, list[Link]] = defaultdict(list)
-        for link, rules in owners(agent.network.trained()):
+        for link, rules in owners(trained):
             for rule in rules:
                 self.trained[rule].append(link)
 
     def _on(self, source: str) -> Flags:
-        return self.teacher.reading.cells[source] > 0.5
+        return self.given[source] > 0.5
 
     def _any(self, sources: list[str]) -> Flags:
         fired = np.zeros(self.rows, bool)
@@ -146,7 +153,7 @@ class _Court:
             on = self._on(link.source)[rows]
             opinion[self.index[link.target]] += (link.weight or 1.0) * on
             firm |= on & (not parts.is_preference(link))
-        return opinion, self.agent.reading.legal[:, rows] & (firm | (opinion != 0))
+        return opinion, self.agent.legal[:, rows] & (firm | (opinion != 0))
 
     def _of_actions(self, parts: Parts, rows: Integers) -> _Following | None:
         opinion, weighed = self._opinion(parts, rows)
@@ -156,11 +163,11 @@ class _Court:
         if not has_say.any():
             return None
         # Where the teacher's other rules outvote this one, going along with them is no verdict on it.
-        backed = self.teacher.odds[:, rows] > 0
+        backed = self.teacher.probabilities[:, rows] > 0
         outvoted = ~(backed & ~spurned).any(0) & self.obedient[rows]
         counted = has_say & ~outvoted if (has_say & ~outvoted).any() else has_say
         rows, favoured, spurned = rows[counted], favoured[:, counted], spurned[:, counted]
-        values, odds = self.agent.values[:, rows], self.agent.odds[:, rows]
+        values, odds = self.agent.values[:, rows], self.agent.probabilities[:, rows]
         margin = np.where(favoured, values, -np.inf).max(0) - np.where(spurned, values, -np.inf).max(0)
         followed = (odds * favoured).sum(0) + (odds * ~favoured * ~spurned).sum(0) * (margin > 0)
         stakes = np.abs(margin)
@@ -172,7 +179,7 @@ class _Court:
         )
 
     def _of_terms(self, parts: Parts) -> _Following | None:
-        held = [self.agent.reading.cells[link.target][self._on(link.source)] > 0.5 for link in parts.terms]
+        held = [self.terms[link.target][self._on(link.source)] > 0.5 for link in parts.terms]
         if not sum(map(len, held)):
             return None
         share = float(np.concatenate(held).mean())

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ratle.envs.spaces import choices
 from ratle.errors import TaskError
-from ratle.explain.choices import action_index
+from ratle.explain.network_policy import action_index
 from ratle.explain.parts import owners, rule_parts, title
 from ratle.kernels.jit import Doubles, bind
+from ratle.learners.base import Learner
 from ratle.network.acting import FINE, decide
-from ratle.training.base_agent import BaseAgent
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,13 @@ class Explanation:
 
 
 def why(
-    agent: BaseAgent, observation: Any, state: Doubles | None = None, action_mask: Any = None
+    learner: Learner, observation: Any, state: Doubles | None = None, action_mask: Any = None
 ) -> Explanation:
     """Explain one player's observation. `state` is what `predict` takes with that observation."""
-    network, advice = agent.network, agent.network.trained()
-    values, q, chosen = _evaluated(agent, observation, state, action_mask)
+    network, advice = learner.network, learner.network.trained()
+    values, q, chosen = _evaluated(learner, observation, state, action_mask)
     cells, index = network.layout.cells, action_index(network)
-    actions = tuple(x.name for x in advice.actions) or tuple(map(str, agent.choices))
+    actions = tuple(x.name for x in advice.actions) or tuple(map(str, choices(learner.task.action_space, ())))
     shares = {rule.id: np.zeros(len(actions)) for rule in advice.rules}
     for link, rules in owners(advice):
         value = values[cells[link.source]]
@@ -61,10 +62,10 @@ def why(
                 name = link.target.removeprefix("forbid:")
                 forbidden[name] = tuple(dict.fromkeys((*forbidden.get(name, ()), parts.rule.id)))
 
-    returns = agent.learner.in_reward_units(q)
+    returns = learner.in_reward_units(q)
     # Where a learner squashes its totals, every share of a total shrinks alike.
     near_zero = np.where(np.abs(q) < 1e-9, 1e-9, q)
-    scale = agent.learner.in_reward_units(near_zero) / near_zero
+    scale = learner.in_reward_units(near_zero) / near_zero
     shares = {rule: share * scale for rule, share in shares.items()}
     return Explanation(
         actions=actions,
@@ -78,9 +79,9 @@ def why(
     )
 
 
-def _evaluated(agent: BaseAgent, observation: Any, state: Any, action_mask: Any) -> tuple[Any, Any, Any]:
+def _evaluated(learner: Learner, observation: Any, state: Any, action_mask: Any) -> tuple[Any, Any, Any]:
     """The cells' values, the Q values, and the action that is taken, if any can be."""
-    network, space = agent.network, agent.task.observation_space
+    network, space = learner.network, learner.task.observation_space
     slots = np.zeros((1, network.slots.size))
     try:
         if network.slots.stack(observation) not in ((), (1,)):
@@ -101,6 +102,6 @@ def _evaluated(agent: BaseAgent, observation: Any, state: Any, action_mask: Any)
     view = network.view(1)
     view.batch.slots[...], view.batch.state[...] = batch.slots, batch.state
     view.allowed[...] = True if action_mask is None else np.ravel(action_mask)
-    arguments = network.net, view, 1, agent.learner.greedy
+    arguments = network.net, view, 1, learner.greedy
     chosen = int(view.actions[0]) if bind(decide, *arguments)(*arguments) == FINE else None
     return batch.cells.values[0, :, 0], batch.q[0], chosen

@@ -7,30 +7,36 @@ from dataclasses import replace
 import numpy as np
 
 from ratle.advice.linker import link
-from ratle.explain.arena import Contender, Match, advantage, alone, itself, variant
-from ratle.explain.experience import read
+from ratle.explain.activations import activations
+from ratle.explain.episodes import Episodes, paired_difference
+from ratle.explain.network_policy import advice_only, network_of
 from ratle.explain.parts import Parts, owners, rule_parts
+from ratle.explain.policy import AdvisedPolicy, Policy
 from ratle.explain.verdicts import Change, Verdict, Worth
 from ratle.kernels.jit import Doubles
-from ratle.training.base_agent import BaseAgent
 from ratle_ir import IR_VERSION, Delta, Link, Unit
 
 #: How many episodes each policy plays, unless told otherwise.
 EPISODES = 50
-#: A weight, in Q values, that no learned value can outweigh.
+#: A weight that no learned value can outweigh.
 COMMAND = 1e9
 
 
-def with_worth(agent: BaseAgent, verdicts: Sequence[Verdict], episodes: int = EPISODES) -> Iterator[Verdict]:
+def with_worth(
+    policy: AdvisedPolicy, verdicts: Sequence[Verdict], episodes: int = EPISODES
+) -> Iterator[Verdict]:
     """Each verdict with its rule's worth. Every policy plays the same episodes, so luck largely cancels."""
     if not verdicts:
         return
-    usual = Match(agent, itself(agent), 1).play(episodes=episodes, logged=True)
-    parts, trained = {x.rule.id: x for x in rule_parts(agent.advice)}, agent.network.trained()
+    usual = Episodes(policy, 1).play(episodes=episodes, logged=True)
+    parts, trained = {x.rule.id: x for x in rule_parts(policy.advice)}, policy.trained_advice()
     sources = [source for x in parts.values() for source in x.sources]
     seen = [
-        read(network, usual.log.experience(), sources).cells
-        for network in (alone(agent, agent.advice).network, agent.network)
+        activations(network, usual.log.experience(), sources).cells
+        for network in (
+            advice_only(policy.environment, policy.advice).network,
+            network_of(policy.environment, trained),
+        )
     ]
 
     inner = {wire.source for wire, rules in owners(trained) if not rules and abs(wire.weight) > 0.01}
@@ -38,8 +44,8 @@ def with_worth(agent: BaseAgent, verdicts: Sequence[Verdict], episodes: int = EP
         unit.rules[0] for unit in trained.units if f"unit:{unit.id}" in inner and len(unit.rules) == 1
     }
 
-    def change(policy: Contender) -> Change:
-        return _interval(Match(agent, policy, 1).play(episodes=episodes).scores, usual.scores)
+    def change(variant: Policy) -> Change:
+        return _interval(Episodes(variant, 1).play(episodes=episodes).returns, usual.returns)
 
     for verdict in verdicts:
         own, same = parts[verdict.rule], Change(0.0, 0.0, 0.0)
@@ -47,19 +53,21 @@ def with_worth(agent: BaseAgent, verdicts: Sequence[Verdict], episodes: int = EP
         # unless learning has linked a part of its condition to the actions.
         taught, heard = (any(cells[x].max(initial=0) > 0.01 for x in own.sources) for cells in seen)
         heard |= verdict.rule in borrowed
-        obeyed = change(variant(agent, _obeying(agent, trained, own))) if taught and own.actions else same
+        obeyed = (
+            change(policy.variant(_obeying(policy.advice, trained, own))) if taught and own.actions else same
+        )
         removed = None
         if not any(wire.target.startswith("forbid:") for wire in own.outputs):
-            removed = change(variant(agent, without(trained, [verdict.rule]))) if heard else same
+            removed = change(policy.variant(without(trained, [verdict.rule]))) if heard else same
         yield replace(verdict, worth=Worth(obeyed, removed, episodes))
 
 
-def _interval(scores: Doubles, usual: Doubles) -> Change:
+def _interval(returns: Doubles, usual: Doubles) -> Change:
     from scipy.special import stdtrit
 
-    lead, error = advantage(scores, usual)
-    half = float(stdtrit(len(scores) - 1, 0.975)) * error
-    return Change(lead, lead - half, lead + half)
+    difference, error = paired_difference(returns, usual)
+    half = float(stdtrit(len(returns) - 1, 0.975)) * error
+    return Change(difference, difference - half, difference + half)
 
 
 def forgetting(rules: Iterable[str]) -> Delta:
@@ -70,9 +78,8 @@ def without(advice: Delta, rules: Iterable[str]) -> Delta:
     return link(advice, forgetting(rules)).advice
 
 
-def _obeying(agent: BaseAgent, trained: Delta, parts: Parts) -> Delta:
+def _obeying(given: Delta, trained: Delta, parts: Parts) -> Delta:
     """The trained advice, and beside it a copy of the rule as it was given, which outweighs all."""
-    given = agent.advice
     into: dict[str, list[Link]] = defaultdict(list)
     for wire in given.links:
         if not wire.added:
@@ -93,12 +100,11 @@ def _obeying(agent: BaseAgent, trained: Delta, parts: Parts) -> Delta:
         for reference in sorted(needed)
         for wire in into[reference]
     ]
-    weight = COMMAND / (agent.network.net.gain or 1.0)
     for at, wire in enumerate(parts.actions):
         if not (parts.is_preference(wire) and wire.weight > 0):  # Obeying PREFER only rules out the worse.
             switch = Unit(id=f"obey{at}", kind="sharpen", activation="step", bias=-0.5)
             units.append(switch)
             links.append(Link(source=copy(wire.source), target=f"unit:{switch.id}", weight=1.0))
-            command = weight * float(np.sign(wire.weight or 1.0))
+            command = COMMAND * float(np.sign(wire.weight or 1.0))
             links.append(Link(source=f"unit:{switch.id}", target=wire.target, weight=command))
     return trained.model_copy(update={"units": (*trained.units, *units), "links": (*trained.links, *links)})

@@ -1,20 +1,20 @@
 """Fills in the report's template."""
 
 import base64
-from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import resources
 from itertools import islice
 
 import jinja2
 from markupsafe import Markup
 
+import ratlec
 from ratle.explain import wording
+from ratle.explain.policy import AdvisedPolicy
 from ratle.explain.review import Review
 from ratle.report import curve, listing
 from ratle.training import Outcome
-from ratle.training.base_agent import BaseAgent
 from ratle_ir import Delta, RatleError
+from ratlec.render import draw
 
 #: The most rules that are drawn, and the most links in all that they may have.
 MOST_PICTURES, MOST_LINKS = 8, 200
@@ -24,19 +24,11 @@ MOST_ROWS = 300
 FRAMES, FILM_WIDTH, FILM_SECONDS = 40, 400, 0.8
 
 
-@dataclass(frozen=True)
-class Tools:
-    """What the report borrows from the compiler."""
-
-    draw: Callable[..., bytes]  # ratlec.render.draw
-    decompile: Callable[[Delta], str]
-
-
 def report(
-    agent: BaseAgent, review: Review, outcome: Outcome, tools: Tools, threshold: float | None = None
+    policy: AdvisedPolicy, review: Review, outcome: Outcome, learner: str, threshold: float | None = None
 ) -> str:
-    """The page. `threshold` is the return that counts as solving the task."""
-    history, refinement = agent.history, review.refinement
+    """The page. `learner` names the algorithm, and `threshold` is the return that solves the task."""
+    history, refinement = policy.history, review.refinement
     pages = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -47,7 +39,8 @@ def report(
     pairs = listing.side_by_side(review.given, refinement.advice, unchanged=len(review.verdicts) <= 30)
     return pages.from_string((files / "report.html.jinja").read_text("utf-8")).render(
         style=Markup((files / "report.css").read_text("utf-8")),
-        agent=agent,
+        environment=policy.environment,
+        learner=learner,
         outcome=outcome,
         review=review,
         refinement=refinement,
@@ -56,10 +49,10 @@ def report(
         curve=curve.curve(history.evaluations, history.arrivals, threshold) if history.evaluations else None,
         listed=[review.verdicts[at] for at in wording.most_urgent(review.verdicts, MOST_ROWS)],
         pairs=list(islice(pairs, MOST_ROWS)) if refinement.changed else [],
-        program=_program(refinement.advice, tools) if refinement.changed and few else "",
+        program=_program(refinement.advice) if refinement.changed and few else "",
         drawn=len(drawn),
-        pictures=[_picture(delta, drawn, tools) for delta in (review.given, review.trained) if drawn],
-        film=None if outcome.reason == "stopped" else _film(agent, _episode_length(agent)),
+        pictures=[_picture(delta, drawn) for delta in (review.given, review.trained) if drawn],
+        film=None if outcome.reason == "stopped" else _film(policy, _episode_length(policy, outcome)),
     )
 
 
@@ -76,33 +69,40 @@ def _worth_drawing(review: Review) -> list[int]:
     return drawn
 
 
-def _picture(delta: Delta, rules: list[int], tools: Tools) -> Markup:
-    return Markup(tools.draw(delta, "svg", rules=rules).decode())
+def _picture(delta: Delta, rules: list[int]) -> Markup:
+    return Markup(draw(delta, "svg", rules=rules).decode())
 
 
-def _program(advice: Delta, tools: Tools) -> str:
+def _program(advice: Delta) -> str:
     try:
-        return tools.decompile(advice)
+        return ratlec.decompile(advice)
     except RatleError:  # Soar's rules have a printer of their own.
         return ""
 
 
-def _episode_length(agent: BaseAgent) -> float:
+def _episode_length(policy: AdvisedPolicy, outcome: Outcome) -> float:
     """The mean length of an episode in the last third or so of training, or else a guess."""
-    rows = agent.history.evaluations
+    rows = policy.history.evaluations
     since = rows[2 * (len(rows) - 1) // 3] if rows else None
-    if since and agent.episodes > since.episode:
-        return (agent.steps - since.step) / (agent.episodes - since.episode)
-    return min(agent.episode_limit, 200) / 2
+    if since and outcome.episodes > since.episode:
+        return (outcome.steps - since.step) / (outcome.episodes - since.episode)
+    return min(policy.environment.episode_limit, 200) / 2
 
 
-def _film(agent: BaseAgent, length: float) -> str | None:
+def _film(policy: AdvisedPolicy, length: float) -> str | None:
     """Knowing about how long the episode is, it draws no frame only to drop it."""
     from ratle.training.recording import film
 
-    stride, seconds = max(1, round(length / FRAMES)), max(FILM_SECONDS, agent.history.train_seconds / 20)
+    stride, seconds = max(1, round(length / FRAMES)), max(FILM_SECONDS, policy.history.train_seconds / 20)
     try:
-        gif = film(agent, most_frames=2 * FRAMES, widest=FILM_WIDTH, stride=stride, seconds=seconds)
+        gif = film(
+            policy.environment.task,
+            lambda env, watch: policy.play(env, 0, watch=watch),
+            most_frames=2 * FRAMES,
+            widest=FILM_WIDTH,
+            stride=stride,
+            seconds=seconds,
+        )
     except RatleError:  # The environment can't draw itself.
         return None
     return base64.b64encode(gif).decode()

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from ratle.explain.network_policy import AgentPolicy
 from ratle.explain.verdicts import judge
 from ratle.teach.editing import changes
 from ratle.teach.session import Session
@@ -71,7 +72,7 @@ def frame(session: Session, steps: int, player: int) -> Json:
 
 def verdicts(session: Session) -> Json:
     start = time.perf_counter()
-    found = judge(session.agent, states=STATES)
+    found = judge(AgentPolicy(session.agent), states=STATES)
     lines = {fold(x.id): x.places[0] for x in session.applied.delta.rules if x.places}
     rows = []
     for verdict in found[:MOST_VERDICTS]:

@@ -4,9 +4,10 @@ import io
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -15,7 +16,6 @@ from PIL import Image
 from ratle.envs.making import failure
 from ratle.envs.task import Env, Task
 from ratle.errors import TaskError
-from ratle.training.base_agent import BaseAgent
 
 #: A longer episode is sped up to fit, and a larger picture is shrunk.
 MOST_FRAMES, WIDEST = 300, 640
@@ -95,22 +95,23 @@ class _Reel:
 
 
 def film(
-    agent: BaseAgent,
-    seed: int = 0,
+    task: Task,
+    play: Callable[[Env, Callable[[Any], None]], object],
     *,
     most_frames: int = MOST_FRAMES,
     widest: int = WIDEST,
     stride: int = 1,
     seconds: float = math.inf,
 ) -> bytes:
-    """The GIF of the policy's episode from this seed, or of as much as `seconds` of work allow.
+    """The GIF of an episode, or of as much as `seconds` of work allow.
 
-    A frame is drawn every `stride` steps, or less often. Training is left as it is.
+    `play(env, watch)` plays it, calling `watch` after the reset and each step. A frame is drawn every
+    `stride` steps, or less often.
     """
-    env = camera(agent.task)
+    env = camera(task)
     reel = _Reel(env, most_frames, widest, stride, time.perf_counter() + seconds)
     with suppress(_OutOfTime):
-        next(agent.play(1, seed, env=env, watch=reel.watch))
+        play(env, reel.watch)
     frames = [*reel.frames, _picture(env, widest)]  # Closing it would end pygame for the whole process.
     real_time = 1000 * min(reel.stride, 2) // (env.metadata.get("render_fps") or 10)
     durations = [max(SHORTEST, int(real_time))] * len(reel.frames) + [LAST]

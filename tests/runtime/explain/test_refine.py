@@ -7,8 +7,8 @@ import pytest
 import ratle
 import ratlec
 from benchmarks import known_rules
-from ratle.explain.arena import alone
-from ratle.explain.choices import choices_of, gather
+from ratle.explain.episodes import sample_states
+from ratle.explain.network_policy import AgentPolicy, advice_only
 from ratle.explain.refine import refine
 from ratle.explain.refining.cases import Cases
 from ratle.explain.refining.drafts import open_up
@@ -142,7 +142,8 @@ RULE While: WHILE Size < 0.1 DO Scrap END
 def test_the_rules_that_are_written_choose_as_their_drafts_did(sorter, pay):
     agent = sorter(pay, EVERY_FORM, 1_500, discount=0.0)
     drafts, fixed = open_up(agent.advice, ())
-    cases = Cases(agent, gather(agent, 1_000), fixed, 0.9)
+    policy = AgentPolicy(agent)
+    cases = Cases(policy, sample_states(policy, 1_000), fixed, 0.9)
     search = Search(agent.advice, cases, drafts, 0.002)
     before = search.trial.regret.sum()
     assert search.run(100_000) >= 2
@@ -150,7 +151,11 @@ def test_the_rules_that_are_written_choose_as_their_drafts_did(sorter, pay):
 
     rules = tuple(sharpened(rule, cases) for rule in written(search.trial.drafts)[0])
     text = ratlec.decompile(ratlec.rebuild(agent.advice.model_copy(update={"rules": rules})))
-    odds = choices_of(alone(agent, ratlec.compile_text(text)), cases.experience).odds
+    odds = (
+        advice_only(policy.environment, ratlec.compile_text(text))
+        .action_values(cases.experience)
+        .probabilities
+    )
     assert np.isclose((odds * cases.regret).sum(0), search.trial.regret, atol=1e-4).mean() > 0.95
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import ratle
 import ratlec
-from ratle.explain.arena import alone
-from ratle.explain.choices import gather
-from ratle.explain.experience import read
+from ratle.explain.activations import activations
+from ratle.explain.episodes import sample_states
+from ratle.explain.network_policy import AgentPolicy, advice_only
 from ratle.explain.refining.cases import Cases
 from ratle.explain.refining.drafts import open_up
 from ratle.explain.refining.search import Search
@@ -54,7 +54,8 @@ def test_any_advice_can_be_reviewed(parts, learner, forget):
         agent.advise(deltas[-1])
     if forget:
         agent.advise(ratlec.compile_text(f"FORGET {parts[0][0][0]}", after=deltas))
-    found = review(agent.learn(400), ratlec.rebuild, worth_episodes=2, care=0.05)
+    policy = AgentPolicy(agent.learn(400))
+    found = review(policy, worth_episodes=2, care=0.05)
 
     assert [verdict.rule for verdict in found.verdicts] == [rule.id for rule in agent.advice.rules]
     assert all(0 <= (x.followed_weighted or 0) <= 1 + 1e-9 and 0 <= x.fires <= 1 for x in found.verdicts)
@@ -65,13 +66,13 @@ def test_any_advice_can_be_reviewed(parts, learner, forget):
 
     # Edits that cost next to nothing try every kind, and none may touch what is forbidden.
     drafts, fixed = open_up(agent.advice, ())
-    cases = Cases(agent, gather(agent, 300), fixed, 0.9)
+    cases = Cases(policy, sample_states(policy, 300), fixed, 0.9)
     search = Search(agent.advice, cases, drafts, 1e-4)
     search.run(20_000)
     rules = tuple(sharpened(rule, cases) for rule in written(search.trial.drafts)[0])
     edited = ratlec.rebuild(found.refinement.advice.model_copy(update={"rules": rules}))
     before, after = (
-        read(alone(agent, advice).network, cases.experience).legal
+        activations(advice_only(policy.environment, advice).network, cases.experience).legal
         for advice in (agent.advice, ratlec.compile_text(ratlec.decompile(edited)))
     )
     assert np.array_equal(before, after)

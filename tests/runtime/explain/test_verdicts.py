@@ -5,6 +5,7 @@ import pytest
 import ratle
 import ratlec
 from benchmarks import known_rules
+from ratle.explain.network_policy import AgentPolicy
 from ratle.explain.review import review
 from ratle.explain.verdicts import judge
 from ratle.explain.worth import with_worth
@@ -98,7 +99,9 @@ def test_an_agent_with_no_second_environment_is_judged_on_its_memory():
 def test_each_player_of_a_team_is_judged():
     agent = ratle.Agent("ratle/Soccer-v0", learner="advice-only")
     agent.advise(ratlec.compile_file("examples/soccer/basics.rtl"))
-    assert all(verdict.verdict == "kept" and verdict.fires > 0 for verdict in judge(agent, states=1000))
+    assert all(
+        verdict.verdict == "kept" and verdict.fires > 0 for verdict in judge(AgentPolicy(agent), states=1000)
+    )
 
 
 def test_judging_leaves_training_as_it_was(sorter):
@@ -112,7 +115,7 @@ def test_no_advice_has_no_verdicts():
 
 
 def test_worth(mixed):
-    worth = {verdict.name: verdict.worth for verdict in with_worth(mixed, mixed.explain(), 20)}
+    worth = {verdict.name: verdict.worth for verdict in with_worth(AgentPolicy(mixed), mixed.explain(), 20)}
     assert worth["Harmful"].obeyed.low < worth["Harmful"].obeyed.change < worth["Harmful"].obeyed.high < -1
     assert worth["Small"].obeyed.low >= -0.1
     assert worth["Giant"].obeyed.high == worth["Giant"].removed.low == 0
@@ -121,7 +124,7 @@ def test_worth(mixed):
 def test_removing_the_rule_that_a_policy_rests_on_costs_its_return(sorter):
     advice = "RULE Big: IF Size > 0.6 THEN Keep ELSE Scrap END"
     agent = insist(sorter("size_decides", advice), [0, 0, 1e-3])
-    (verdict,) = with_worth(agent, agent.explain(), 10)
+    (verdict,) = with_worth(AgentPolicy(agent), agent.explain(), 10)
     assert verdict.worth.removed.change == pytest.approx(-20, abs=0.5)
     assert verdict.worth.obeyed.change == pytest.approx(0, abs=0.2)
 
@@ -134,6 +137,6 @@ def test_no_episode_is_played_without_a_never(sorter):
     """
     agent, kept = sorter("size_decides", advice, 1_000, learner="thesis"), []
     agent.task.eval_env.pay = lambda part, action: kept.append(bool(action == 0 and not part[3])) or 0.0
-    found = review(agent, ratlec.rebuild, worth_episodes=3, care=0.1)
+    found = review(AgentPolicy(agent), worth_episodes=3, care=0.1)
     assert [verdict.worth.removed is None for verdict in found.verdicts] == [False, True, False]
     assert set(kept) == {False}

@@ -8,15 +8,15 @@ import onnx
 import onnxruntime
 import pytest
 from gymnasium import spaces
-from tests.runtime.test_task import Sampler
 
 from ratle.integrations.onnx import to_onnx
+from tests.runtime.envs.test_task import Sampler
 from tests.runtime.own_environments import BOAT, CORRIDOR, Boat, Corridor
 from tests.runtime.support import EXAMPLES, STATEFUL, advised, by_weights
 
 
 def session_of(agent):
-    model, options = to_onnx(agent), onnxruntime.SessionOptions()
+    model, options = to_onnx(agent.learner, agent.choices, agent.steps), onnxruntime.SessionOptions()
     onnx.checker.check_model(model, full_check=True)
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(model.SerializeToString(), options)

@@ -5,9 +5,15 @@ import pytest
 from PIL import Image, ImageSequence
 
 from ratle import TaskError
-from ratle.training.recording import film
+from ratle.training import recording
 from tests.runtime.own_environments import BOAT, Boat
 from tests.runtime.support import STATEFUL, advised, differences
+
+
+def film(agent, seed=0, **options):
+    return recording.film(
+        agent.task, lambda env, watch: next(agent.play(1, seed, env=env, watch=watch)), **options
+    )
 
 
 def frames(content):

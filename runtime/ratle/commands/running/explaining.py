@@ -9,18 +9,17 @@ from rich.table import Column, Table
 from rich.text import Text
 
 import ratle_ir
-import ratlec
 from ratle.agent import Agent
 from ratle.commands.running.options import Options
 from ratle.commands.running.progress import counted, score
 from ratle.explain import wording
+from ratle.explain.network_policy import AgentPolicy
 from ratle.explain.review import Review, review
 from ratle.explain.verdicts import Verdict
 from ratle.explain.worth import EPISODES
-from ratle.report import Tools, report
+from ratle.report import report
 from ratle.training import Outcome, Training
 from ratle.training.checkpoints.folder import write_file
-from ratlec.render import draw
 
 if TYPE_CHECKING:
     from ratle.commands.running.summary import Summary
@@ -37,8 +36,7 @@ def look_back(training: Training[Agent], outcome: Outcome, options: Options) -> 
     agent, stopped = training.agent, outcome.reason == "stopped"
     thorough = options.explain and not stopped
     found = review(
-        agent,
-        ratlec.rebuild,
+        AgentPolicy(agent),
         worth_episodes=max(EPISODES, training.plan.eval_episodes) if thorough else 0,
         care=HASTE if stopped else THOROUGH if thorough else 1.0,
     )
@@ -54,8 +52,9 @@ def tell(
     folder, refinement = training.folder.path, found.refinement
     write_file(folder / "trained.json", ratle_ir.dumps(training.agent.network.trained()).encode())
     write_file(folder / "refined.json", ratle_ir.dumps(refinement.advice).encode())
-    tools = Tools(draw, ratlec.decompile)
-    page = report(training.agent, found, outcome, tools, training.threshold)
+    page = report(
+        AgentPolicy(training.agent), found, outcome, training.agent.learner_name, training.threshold
+    )
     write_file(folder / "report.html", page.encode())
 
     summary.data["rules"] = [verdict.as_json() for verdict in found.verdicts]

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ratle.explain.arena import alone
-from ratle.explain.choices import advised, choices_of, greedy
-from ratle.explain.experience import Experience, read
+from ratle.explain.activations import activations
+from ratle.explain.experience import Experience
+from ratle.explain.network_policy import advice_only, advised
 from ratle.explain.parts import rule_parts
+from ratle.explain.policy import AdvisedPolicy
 from ratle.kernels.jit import Doubles, Flags, Singles
-from ratle.training.base_agent import BaseAgent
 from ratle_ir import IR_VERSION, Delta, Link, fold, logic
 from ratle_ir.logic import Compare, Condition
 from ratle_ir.verify_rules import parts_of
@@ -33,30 +33,30 @@ class Cases:
     """
 
     def __init__(
-        self, agent: BaseAgent, experience: Experience, fixed: Collection[str], ceiling: float
+        self, policy: AdvisedPolicy, experience: Experience, fixed: Collection[str], ceiling: float
     ) -> None:
-        advice = agent.advice
+        advice = policy.advice
         self.inputs = {item.name: item for item in advice.inputs}
         self.actions = {action.name: at for at, action in enumerate(advice.actions)}
         self.experience, self.size = experience, len(experience)
-        self.values = _inputs(agent, experience)
+        self.values = _inputs(policy, experience)
         self.columns = dict(zip(self.inputs, self.values, strict=True))
 
-        choices = choices_of(greedy(agent), experience)
-        self.legal = choices.reading.legal
+        choices = policy.action_values(experience)
+        self.legal = choices.legal
         self.regret = _regret(choices.values, self.legal, ceiling)
         #: The regret of choosing at random, in all.
         self.stake = float((self.regret.sum(0) / np.maximum(self.legal.sum(0), 1)).sum())
 
         timed = [parts for parts in rule_parts(advice) if _looks_back(parts.rule.body)]
         terms = {fold(term.name): f"unit:{term.unit}" for term in advice.terms}
-        teacher = alone(agent, advice).network
+        teacher = advice_only(policy.environment, advice).network
         sources = [link.source for parts in timed for link in parts.actions]
-        reading = read(teacher, experience, [*terms.values(), *sources])
+        found = activations(teacher, experience, [*terms.values(), *sources])
         #: Each term as the teacher defined it, and the names of those that stay so.
-        self.terms, self.fixed = {name: reading.cells[unit] > 0.5 for name, unit in terms.items()}, fixed
+        self.terms, self.fixed = {name: found.cells[unit] > 0.5 for name, unit in terms.items()}, fixed
         #: What each rule with a plan or a loop advises, as the teacher gave it.
-        self.timed = {parts.rule.id: advised(teacher, reading, parts.actions) for parts in timed}
+        self.timed = {parts.rule.id: advised(teacher, found, parts.actions) for parts in timed}
         self._truths: dict[Condition, Flags] = {}
 
     def total(self, coefficients: tuple[tuple[str, float], ...]) -> Doubles:
@@ -101,12 +101,12 @@ def _looks_back(body: tuple[logic.Statement, ...]) -> bool:
     return any(part.kind in ("plan", "repeat", "while") for part in parts_of(body))
 
 
-def _inputs(agent: BaseAgent, experience: Experience) -> Doubles:
+def _inputs(policy: AdvisedPolicy, experience: Experience) -> Doubles:
     """Every declared input. The network computes the derived ones, once something reads them."""
-    inputs, slots = agent.advice.inputs, experience.slots[experience.chosen]
+    inputs, slots = policy.advice.inputs, experience.slots[experience.chosen]
     links = tuple(Link(source=f"input:{x.name}", target="reward", weight=0.0) for x in inputs if x.formula)
-    reader = alone(agent, Delta(ir_version=IR_VERSION, inputs=inputs, links=links)).network
-    derived = read(reader, experience, [link.source for link in links]).cells if links else {}
+    reader = advice_only(policy.environment, Delta(ir_version=IR_VERSION, inputs=inputs, links=links)).network
+    derived = activations(reader, experience, [link.source for link in links]).cells if links else {}
     rows = [derived[f"input:{x.name}"] if x.index is None else slots[:, x.index] for x in inputs]
     values = np.array(rows, float).reshape(len(inputs), len(slots))
     return np.where(np.isfinite(values), values, 0.0)

@@ -1,6 +1,7 @@
 """`predict(deterministic=True)` as an ONNX model: from observations and state to actions and state."""
 
 import json
+from typing import Any
 
 import numpy as np
 import onnx
@@ -8,18 +9,19 @@ import onnx
 from ratle.envs.spaces import Slots
 from ratle.integrations.onnx.advice import Cells
 from ratle.integrations.onnx.graph import Graph, Value
+from ratle.learners.base import Learner
 from ratle.network import dense
 from ratle.network.acting import FICKLENESS
 from ratle.network.forward import POLICY
 from ratle.network.model import Network
-from ratle.training.base_agent import BaseAgent
 
 BATCH = "batch"
 
 
-def to_onnx(agent: BaseAgent) -> onnx.ModelProto:
-    graph, network, actions = Graph(), agent.network, agent.network.actions
-    slots = _slots(graph, agent.task.slots)
+def to_onnx(learner: Learner, choices: list[Any], steps: int) -> onnx.ModelProto:
+    """`choices` is what each action sends to the environment, and `steps` how long the policy trained."""
+    graph, network, actions = Graph(), learner.network, learner.network.actions
+    slots = _slots(graph, learner.task.slots)
     state_shape = (BATCH, 1 + len(network.layout.states))
     cells = Cells(graph, network, slots, graph.input("state", float, state_shape))
     crisp = not len(network.table)  # Learners with nothing but rules go by those that fire.
@@ -29,8 +31,8 @@ def to_onnx(agent: BaseAgent) -> onnx.ModelProto:
     forbidden = cells.total(actions, actions, firing=crisp) > 0.5
     legal = graph.input("action_mask", bool, (BATCH, actions)) & ~forbidden
 
-    index = _choose(graph, agent, cells, slots, q, legal)
-    table = _choices(agent)
+    index = _choose(graph, learner, cells, slots, q, legal)
+    table = _choices(choices)
     stuck = legal.cast(float).reduce("Max").equals(0.0)
     action = graph.op("Gather", table, stuck.choose(np.int64(actions), index).reshape(-1))
     memory = [cells[network.net.wiring.remembered.tolist()]] if network.layout.states else []
@@ -38,8 +40,8 @@ def to_onnx(agent: BaseAgent) -> onnx.ModelProto:
     graph.output("next_state", graph.join(index.cast(float) + 1.0, *memory), float, state_shape)
     graph.output("scores", q, float, (BATCH, actions))
     graph.output("legal", legal, bool, (BATCH, actions))
-    model = graph.model(f"The policy of a RATLE agent for {agent.task.name}, after {agent.steps} steps.")
-    onnx.helper.set_model_props(model, {"actions": json.dumps([x.name for x in agent.advice.actions])})
+    model = graph.model(f"The policy of a RATLE agent for {learner.task.name}, after {steps} steps.")
+    onnx.helper.set_model_props(model, {"actions": json.dumps([x.name for x in network.advice.actions])})
     return model
 
 
@@ -77,25 +79,25 @@ def _layers(graph: Graph, network: Network, slots: Value) -> Value:
     return values.cast(float)
 
 
-def _choose(graph: Graph, agent: BaseAgent, cells: Cells, slots: Value, q: Value, legal: Value) -> Value:
+def _choose(graph: Graph, learner: Learner, cells: Cells, slots: Value, q: Value, legal: Value) -> Value:
     """The action's index, in the learner's greedy manner. `kernels.acting.choose` is the original."""
-    how = agent.learner.greedy[0]
+    how = learner.greedy[0]
     if how["obey"]:
-        favour = legal.choose(cells.total(0, agent.network.actions, firing=True), -np.inf)
+        favour = legal.choose(cells.total(0, learner.network.actions, firing=True), -np.inf)
         most = favour.reduce("Max")
         legal = legal & ~(favour < most - graph.op("Abs", most) * 1e-12)
     if how["epsilon"] == 1:
         q = graph.op("RandomUniformLike", q)
     if how["hunches"]:
-        sizes = agent.task.slots.size, agent.network.actions
+        sizes = learner.task.slots.size, learner.network.actions
         by_slot, by_action = (np.sqrt(np.arange(size) + np.pi) for size in sizes)
         q = graph.op("Mod", graph.op("Abs", slots @ by_slot[:, None] * FICKLENESS * by_action), 1.0, fmod=1)
     return graph.op("ArgMax", legal.choose(q, -np.inf), axis=1)
 
 
-def _choices(agent: BaseAgent) -> np.ndarray:
+def _choices(choices: list[Any]) -> np.ndarray:
     """What each action sends, and then what stands for "no action is legal": something outside the space."""
-    table = np.array(agent.choices)
+    table = np.array(choices)
     if table.dtype.kind == "f":
         return np.concatenate([table, np.full_like(table[:1], np.nan)])
     table = table.astype(np.int64)

@@ -1,0 +1,124 @@
+"""Policies that run on RATLE's own network: an agent's, its variants, and advice on its own."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ratle.advice.linker import Linked
+from ratle.envs.task import Env
+from ratle.explain.activations import Activations, activations, has_state
+from ratle.explain.experience import Experience, sample_replay
+from ratle.explain.policy import ActionValues, Environment, Episode, Step, Watch, best
+from ratle.kernels.jit import Doubles, Record
+from ratle.learners.memory import Memory
+from ratle.learners.stepping import FixedPolicy
+from ratle.network.acting import selection
+from ratle.network.forward import POLICY
+from ratle.network.model import Architecture, Network
+from ratle.training.base_agent import BaseAgent
+from ratle.training.drivers import FOREVER, PythonDriver, driver_for, new_rollout
+from ratle_ir import Delta, Link
+
+
+class NetworkPolicy:
+    """A network, with the `acting.selection` by which it plays and that by which it ranks actions."""
+
+    def __init__(self, environment: Environment, network: Network, played: Record, greedy: Record) -> None:
+        self.environment, self.network, self._played, self._greedy = environment, network, played, greedy
+        self._drivers: dict[tuple[int, float], PythonDriver] = {}
+
+    def action_values(self, experience: Experience) -> ActionValues:
+        network, way = self.network, self._greedy[0]
+        links = action_links(network.trained(POLICY).links) if way.obey else []
+        found = activations(network, experience, [link.source for link in links])
+        values, options, blind = found.q, found.legal, way.epsilon == 1 or way.hunches
+        if way.obey:
+            totals = advised(network, found, links)
+            options = best(totals, options)
+            values = totals if blind else values
+        top = best(values, options)
+        if not (way.random_ties or blind):
+            top &= np.cumsum(top, 0) == 1
+        values = np.where(found.legal, values, -np.inf)
+        return ActionValues(values, top / np.maximum(top.sum(0), 1), found.legal)
+
+    def play(
+        self, env: Env, seed: int, *, steps: int = FOREVER, epsilon: float = 0.0, watch: Watch | None = None
+    ) -> Episode:
+        driver = self._driver(env, epsilon)
+        view, now = driver.rollout.current, driver.rollout.clock[0]
+        now["steps"], now["episodes"], now["playing"], now["first_seed"] = 0, 0, False, seed
+        view.random[0] = ~np.uint64(seed)
+        step = Step(view.batch.slots, view.allowed, view.actions)
+        driver.run(steps, 1, watch and (lambda: watch(step if now["playing"] else None)))
+        return Episode(int(now["steps"]), None if now["playing"] else float(now["score"]))
+
+    def _driver(self, env: Env, epsilon: float) -> PythonDriver:
+        if (key := (id(env), epsilon)) not in self._drivers:
+            place, network = self.environment, self.network
+            how = selection(epsilon=epsilon, obey=self._played[0].obey) if epsilon else self._played
+            rollout = new_rollout(network, place.task.players, 0, place.episode_limit)
+            self._drivers[key] = driver_for(env)(
+                env, place.task, place.actions, network, rollout, FixedPolicy(how)
+            )
+        return self._drivers[key]
+
+
+class AgentPolicy(NetworkPolicy):
+    """An agent as an `AdvisedPolicy`. It holds until the agent next learns or is advised."""
+
+    def __init__(self, agent: BaseAgent) -> None:
+        environment = Environment(agent.task, agent.choices, agent.episode_limit, agent.seed)
+        super().__init__(environment, agent.network, agent.learner.tested, agent.learner.greedy)
+        self.advice, self.steps, self.history = agent.advice, agent.steps, agent.history
+        self.learns, self._learner = agent.learner.learns, agent.learner
+
+    def trained_advice(self) -> Delta:
+        return self.network.trained()
+
+    def learned_rules(self) -> Delta | None:
+        return self._learner.refined()
+
+    def remembered(self, most: int) -> Experience | None:
+        memory = getattr(self._learner.state, "memory", None)
+        if isinstance(memory, Memory) and memory.marks[0].written:
+            return sample_replay(memory, most, whole_episodes=has_state(self.network))
+        return None
+
+    def variant(self, advice: Delta) -> NetworkPolicy:
+        own = self.network
+        network = network_of(self.environment, advice, replace(own.architecture, copies=1, spares=0))
+        network.net.dense[POLICY] = own.net.dense[POLICY]
+        network.net.standard[POLICY] = own.net.standard[POLICY]
+        return NetworkPolicy(self.environment, network, self._played, self._greedy)
+
+
+def network_of(environment: Environment, advice: Delta, architecture: Architecture | None = None) -> Network:
+    """A network with exactly these units and links, and by default nothing else."""
+    network = Network(environment.task.slots, len(environment.actions), architecture or Architecture())
+    network.relink(Linked(advice, (-1,) * len(advice.links), (), ()))
+    return network
+
+
+def advice_only(environment: Environment, advice: Delta) -> NetworkPolicy:
+    """This advice as the `advice-only` learner follows it."""
+    own = advice.model_copy(update={"links": tuple(link for link in advice.links if not link.added)})
+    how = selection(obey=True, epsilon=1.0)
+    return NetworkPolicy(environment, network_of(environment, own), how, how)
+
+
+def action_links(links: Iterable[Link]) -> list[Link]:
+    return [link for link in links if link.target.startswith("action:")]
+
+
+def action_index(network: Network) -> dict[str, int]:
+    return {f"action:{action.name}": at for at, action in enumerate(network.advice.actions)}
+
+
+def advised(network: Network, found: Activations, links: Sequence[Link]) -> Doubles:
+    """[action, row]: the total of these links to actions, from the sources that fire."""
+    totals, index = np.zeros(found.q.shape), action_index(network)
+    for link in links:
+        totals[index[link.target]] += link.weight * (found.cells[link.source] > 0.5)
+    return totals
