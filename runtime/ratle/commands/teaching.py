@@ -1,11 +1,12 @@
 """From flags to a session, and from its first line on the terminal to its last."""
 
 import html
+import os
 import tempfile
 import threading
 import webbrowser
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import click
@@ -15,14 +16,17 @@ from ratle.commands.running.main import stopping_on_signals
 from ratle.commands.running.options import literal
 from ratle.commands.running.progress import Display
 from ratle.commands.running.start import named_environment
+from ratle.envs.making import runs_code
 from ratle.learners import DEFAULT_LEARNER, learner_class
 from ratle.sources.reader import shipped_vocabulary
+from ratle.teach.draft import Draft
 from ratle.teach.editing import Source
 from ratle.teach.first_text import for_new_agent, for_saved_agent
-from ratle.teach.notebook import TYPED, Notebook, read_text
+from ratle.teach.folder import APPLIED, RECORD, TYPED, Record, TeachingFolder
 from ratle.teach.options import PACES, Options
 from ratle.teach.server import listen, serving
 from ratle.teach.session import Session
+from ratle.teach.texts import read_source
 from ratle.teach.views import warm_up
 from ratle.training.checkpoints.archive import CHECKPOINT
 from ratle.training.checkpoints.folder import RunFolder
@@ -33,9 +37,11 @@ from ratle_ir import Delta, RatleError
 def teach(options: Options) -> None:
     with ExitStack() as stack:
         stack.enter_context(Display())
-        listener = stack.enter_context(listen(options.port))
+        last_port = Record.read(options.home).port if options.home else 0
+        listener = stack.enter_context(listen(options.port, last_port))
         session = open_session(options, stack)
-        notebook = session.notebook
+        draft, folder = session.draft, session.folder
+        draft.record.port = listener.getsockname()[1]
         warm_up(session)
         with stopping_on_signals(session.stop), serving(session, listener) as address:
             click.echo(f"Teaching {session.agent.task.name} at {address}")
@@ -43,55 +49,79 @@ def teach(options: Options) -> None:
                 click.echo(
                     f"Training is held to {PACES[pace]:g} steps a second until you raise its pace there."
                 )
-            click.echo(f"Ctrl-C saves the agent in {notebook.folder} and stops.")
+            if draft.file and not options.advice:
+                click.echo(f"Save writes the text to {draft.file}, as it did before.")
+            click.echo(f"Ctrl-C saves the agent in {folder.path} and stops.")
             if not options.no_browser:
-                stack.enter_context(_browser(address, notebook.folder))
+                stack.enter_context(_browser(address, folder.path))
             session.run()
-        click.echo(
-            f"Saved after {session.agent.steps:,} steps. Go on with: ratle-teach --resume {notebook.folder}"
-        )
-        if notebook.file and notebook.typed != notebook.in_file:
-            click.echo(
-                f"{notebook.file} is as you last saved it. Your edits are in {notebook.folder / TYPED}"
-            )
+        draft.keep()  # The page could type until the server stopped.
+        click.echo(f"Saved after {session.agent.steps:,} steps. Go on with: {session.resume_command}")
+        if draft.unsaved:
+            click.echo(f"{draft.file} lacks your latest edits. They are in {folder.path / TYPED}")
 
 
 @contextmanager
 def _browser(address: str, folder: Path) -> Iterator[None]:
     """Open the address through a private file, since other users can read a command's arguments."""
-    with tempfile.NamedTemporaryFile("w", dir=folder, prefix="open-", suffix=".html") as file:
-        file.write(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(address)}">')
-        file.flush()
-        threading.Thread(
-            target=webbrowser.open, args=[Path(file.name).resolve().as_uri()], daemon=True
-        ).start()
+    handle, name = tempfile.mkstemp(dir=folder, prefix="open-", suffix=".html")
+    try:
+        with os.fdopen(handle, "w", encoding="utf-8") as file:
+            file.write(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(address)}">')
+        threading.Thread(target=webbrowser.open, args=[Path(name).resolve().as_uri()], daemon=True).start()
         yield
+    finally:
+        Path(name).unlink(missing_ok=True)
 
 
 def open_session(options: Options, stack: ExitStack) -> Session:
     """Make the agent, and take its folder for as long as the stack is open."""
-    file, home, folder = options.advice, options.resume, None
-    text = read_text(file) if file else None
-    if file and text is None and not (file.parent.is_dir() and (options.env or home)):
-        raise RatleError(f"there is no `{file}`. To start it afresh, name the environment with --env")
-    if home and home.name == CHECKPOINT:
-        home = home.parent
+    home, folder = options.home, None
     if home and (home / CHECKPOINT).is_file() and (options.out or home).resolve() == home.resolve():
         folder = stack.enter_context(RunFolder(home))
+    record = Record.read(home) if home else Record()
+    file = options.advice or (record.advice_file(home) if home else None)
+    text = read_source(file) if file else None
+    if file and text is None and not (file.parent.is_dir() and (options.env or home)):
+        raise RatleError(f"there is no `{file}`. To start it afresh, name the environment with --env")
     agent = _saved_agent(options) if home else _new_agent(options, text)
     agent.task.eval_env  # noqa: B018  (making it may fail)
-    folder = folder or stack.enter_context(
-        RunFolder.create(options.out) if options.out else RunFolder.fresh(agent.task.name)
-    )
+    folder = folder or stack.enter_context(_new_folder(options.out, agent))
     place = file or folder.path / "advice.rtl"
+    if place.resolve() in {(folder.path / name).resolve() for name in (TYPED, APPLIED)}:
+        raise RatleError(f"`{file}` is the page's own copy of the text. Give your advice file another name")
     source = Source(
         place.name, place.parent, None if agent.task.arguments else shipped_vocabulary(agent.task.name)
     )
     applied, typed = (
-        for_saved_agent(agent, source, home, text) if home else for_new_agent(agent, source, text)
+        for_saved_agent(agent, source, home, text, record)
+        if home
+        else for_new_agent(agent, source, text, record)
     )
+    draft = Draft(typed, stack.enter_context(closing(TeachingFolder(folder))), file, record)
     pace = options.pace or ("full" if agent.steps or agent.advice.rules else "slow")
-    return Session(agent, source, applied, Notebook(typed, folder.path, file), folder, pace)
+    session = Session(agent, source, applied, draft, pace, _environment_flags(options, agent))
+    session.checkpoint()
+    return session
+
+
+def _new_folder(out: Path | None, agent: Agent) -> RunFolder:
+    if out is None:
+        return RunFolder.fresh(agent.task.name)
+    if not (out / CHECKPOINT).exists():
+        for name in (TYPED, APPLIED, RECORD):
+            if (out / name).exists():
+                raise RatleError(f"`{out}` already holds a run's {name}. Choose another folder")
+    return RunFolder.create(out)
+
+
+def _environment_flags(options: Options, agent: Agent) -> list[str]:
+    """A checkpoint never runs code by itself, and keeps only those arguments that are plain data."""
+    saved = agent.task.description().source
+    if saved is not None:
+        return ["--env", saved] if runs_code(saved) else []
+    arguments = [word for key, value in options.env_args for word in ("--env-arg", f"{key}={value}")]
+    return ["--env", options.env or agent.task.name, *arguments]
 
 
 def _new_agent(options: Options, text: str | None) -> Agent:

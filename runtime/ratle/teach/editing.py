@@ -60,11 +60,7 @@ class Source:
         if (delta := result.delta) is None:
             return Review(result, result.diagnostics)
         gone = (owned - {fold(rule.id) for rule in delta.rules}) | set(map(fold, delta.forgets))
-        update: dict[str, Any] = {"forgets": tuple(name for key, name in held.items() if key in gone)}
-        if not delta.rules and not any(action.point for action in delta.actions):
-            # An agent keeps the first names that it hears, so those wait for a rule.
-            update |= {"inputs": (), "actions": (), "declarations": ()}
-        change = delta.model_copy(update=update)
+        change = as_change(delta, tuple(name for key, name in held.items() if key in gone))
         try:
             check_fit(delta, task)
             linked = link(advice, change)
@@ -105,6 +101,19 @@ class Source:
             "from": own and [own.line, own.column],
             "to": own and [own.end_line, own.end_column],
         }
+
+
+def as_change(delta: Delta, forgets: tuple[str, ...] = ()) -> Delta:
+    """What to link, for an agent to have the delta's rules and to lose `forgets`."""
+    update: dict[str, Any] = {"forgets": forgets}
+    if not delta.rules and not any(action.point for action in delta.actions):
+        # An agent keeps the first names that it hears, so those wait for a rule.
+        update |= {"inputs": (), "actions": (), "declarations": ()}
+    return delta.model_copy(update=update)
+
+
+def digests(delta: Delta) -> dict[str, str]:
+    return {fold(rule.id): rule.digest for rule in delta.rules}
 
 
 def changes(added: tuple[str, ...], removed: tuple[str, ...]) -> dict[str, int]:

@@ -7,9 +7,10 @@ from pathlib import Path
 import ratlec
 from ratle.agent import Agent
 from ratle.sources.scaffold import scaffold
-from ratle.teach.editing import Applied, Source
-from ratle.teach.notebook import APPLIED, TYPED, read_text
-from ratle_ir import Delta, RatleError, fold
+from ratle.teach.editing import Applied, Source, digests
+from ratle.teach.folder import APPLIED, TYPED, Record
+from ratle.teach.texts import read_text, revision_of
+from ratle_ir import RatleError
 
 BLANK = """USE {vocabulary}
 
@@ -20,10 +21,10 @@ BLANK = """USE {vocabulary}
 WORDLESS = "# The agent's rules have no text as advice. They stay, and you can add others here.\n\n"
 
 
-def for_new_agent(agent: Agent, source: Source, text: str | None) -> tuple[Applied, str]:
+def for_new_agent(agent: Agent, source: Source, in_file: str | None, record: Record) -> tuple[Applied, str]:
     """Give the agent the text or, if that has errors, only a vocabulary. Returns that, and what to edit."""
-    if not text or not text.strip():
-        text = _blank(agent, source)
+    text = in_file if in_file and in_file.strip() else _blank(agent, source)
+    record.base = revision_of(text if in_file is None else in_file)
     try:
         return _give(agent, source, text), text
     except ratlec.CompileError:
@@ -32,17 +33,23 @@ def for_new_agent(agent: Agent, source: Source, text: str | None) -> tuple[Appli
         return _give(agent, source, _blank(agent, source)), text
 
 
-def for_saved_agent(agent: Agent, source: Source, home: Path, text: str | None) -> tuple[Applied, str]:
-    """A text that says just what the agent has been told, and what to edit: unapplied work comes first."""
+def for_saved_agent(
+    agent: Agent, source: Source, home: Path, in_file: str | None, record: Record
+) -> tuple[Applied, str]:
+    """A text that says what the agent has been told, and what to edit: unsaved work comes first."""
     last, typed = read_text(home / APPLIED), read_text(home / TYPED)
-    for candidate in _candidates(agent, source, last, text):
+    for candidate in _candidates(agent, source, last, in_file):
         delta = source.compile(candidate).delta
-        if delta and delta.inputs and _digests(delta) == _digests(agent.advice):
+        if delta and delta.inputs and digests(delta) == digests(agent.advice):
             applied = Applied(candidate, delta) if delta.rules else _give(agent, source, candidate)
             break
     else:
         applied = Applied(WORDLESS, agent.advice.model_copy(update={"rules": ()}))
-    return applied, (typed if typed != last else None) or text or applied.text
+    if typed is not None and revision_of(typed) != record.base:
+        return applied, typed
+    text = in_file or typed or applied.text
+    record.base = revision_of(text if in_file is None else in_file)
+    return applied, text
 
 
 def _blank(agent: Agent, source: Source) -> str:
@@ -64,7 +71,3 @@ def _candidates(agent: Agent, source: Source, *texts: str | None) -> Iterator[st
         yield _blank(agent, source)
     with suppress(RatleError):
         yield ratlec.decompile(agent.advice.model_copy(update={"forgets": ()}))
-
-
-def _digests(delta: Delta) -> dict[str, str]:
-    return {fold(rule.id): rule.digest for rule in delta.rules}

@@ -24,6 +24,11 @@ class Options:
     port: int = 0
     no_browser: bool = False
 
+    @property
+    def home(self) -> Path | None:
+        """The folder of the run that is resumed."""
+        return self.resume.parent if self.resume and self.resume.is_file() else self.resume
+
     def check(self) -> None:
         if not (self.advice or self.env or self.resume):
             raise click.UsageError("say what to teach, with an advice file, --env or --resume")

@@ -2,11 +2,13 @@
 
 import asyncio
 import functools
+import mimetypes
 import secrets
 import socket
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,16 +22,27 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from ratle.teach import views
+from ratle.teach.draft import ConflictError
 from ratle.teach.guard import Guard
 from ratle.teach.session import Session
 from ratle_ir import RatleError
 from ratlec.render import draw
 
 _DRAWING = threading.Lock()  # Graphviz has global state.
+#: Python asks the system for a file's type, and a browser refuses a script that Windows calls plain text.
+MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 class Text(BaseModel):
     text: str
+
+
+class Edit(Text):
+    seen: str  # the revision that the text replaces
+
+
+class Revision(BaseModel):
+    revision: str
 
 
 class Frame(BaseModel):
@@ -85,8 +98,25 @@ class Api:
 
         return {"version": version, "svg": await asyncio.to_thread(svg)}
 
-    async def type(self, body: Text) -> None:
-        self.session.notebook.typed = body.text
+    async def draft(self, _: Nothing) -> Any:
+        return asdict(self.session.draft.current)
+
+    async def type(self, body: Edit) -> Any:
+        """The text is on the disk before this answers, unless the answer has a `fault`."""
+        draft = self.session.draft
+        written = asdict(await asyncio.to_thread(draft.write, body.text, body.seen))
+        try:
+            await asyncio.to_thread(draft.keep)
+        except RatleError as error:
+            return written | {"fault": str(error)}
+        return written
+
+    async def changed_file(self, _: Nothing) -> Any:
+        theirs = await asyncio.to_thread(self.session.draft.changed_file)
+        return theirs and asdict(theirs)
+
+    async def acknowledge(self, body: Revision) -> None:
+        await asyncio.to_thread(self.session.draft.acknowledge, body.revision)
 
     async def check(self, body: Text) -> Any:
         session = self.session
@@ -94,35 +124,39 @@ class Api:
         return session.source.describe(review) | {"applied": body.text == session.applied.text}
 
     async def apply(self, body: Text) -> Any:
-        self.session.notebook.typed = body.text
         return self.session.source.describe(await self._ask(self.session.apply, body.text))
 
     async def undo(self, _: Nothing) -> None:
         await self._ask(self.session.undo)
 
+    async def redo(self, _: Nothing) -> None:
+        await self._ask(self.session.redo)
+
     async def restart(self, _: Nothing) -> None:
         await self._ask(self.session.restart)
 
     async def pace(self, body: Pace) -> None:
-        await self._ask(self.session.trainer.carry_on, body.pace)
+        await self._ask(self.session.trainer.resume, body.pace)
 
     async def save(self, body: Text) -> Any:
-        self.session.notebook.typed = body.text
-        return {"message": await self._ask(self.session.save)}
+        return {"message": await self._ask(self.session.save, body.text)}
 
     async def refined(self, _: Nothing) -> Any:
         return {"text": await self._ask(self.session.refined)}
 
 
 REQUESTS: dict[str, type[BaseModel]] = {
-    **dict.fromkeys(("opening", "status", "verdicts", "undo", "restart", "refined"), Nothing),
-    **dict.fromkeys(("type", "check", "apply", "save"), Text),
-    **{"frame": Frame, "picture": Picture, "pace": Pace},
+    **dict.fromkeys(("opening", "status", "verdicts", "draft", "changed_file", "refined"), Nothing),
+    **dict.fromkeys(("undo", "redo", "restart"), Nothing),
+    **dict.fromkeys(("check", "apply", "save"), Text),
+    **{"type": Edit, "acknowledge": Revision, "frame": Frame, "picture": Picture, "pace": Pace},
 }
 
 
 def application(session: Session, token: str) -> ASGIApp:
     api = Api(session)
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
 
     async def answer(name: str, request: Request) -> Response:
         try:
@@ -131,6 +165,8 @@ def application(session: Session, token: str) -> ASGIApp:
             return PlainTextResponse(f"The request is malformed: {error.errors()[0]['msg']}", 400)
         try:
             return JSONResponse(await getattr(api, name)(body))
+        except ConflictError as error:
+            return JSONResponse({"message": str(error), "theirs": asdict(error.theirs)}, 412)
         except RatleError as error:
             return PlainTextResponse(str(error), 409)
 
@@ -139,7 +175,11 @@ def application(session: Session, token: str) -> ASGIApp:
     return Guard(Starlette(routes=[Mount(f"/{token}", routes=[*routes, files])]), token)
 
 
-def listen(port: int) -> socket.socket:
+def listen(port: int, preferred: int = 0) -> socket.socket:
+    """Listen on the port. If that is 0, take the `preferred` one if it is free, and otherwise any."""
+    if preferred and not port:
+        with suppress(RatleError):
+            return listen(preferred)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:

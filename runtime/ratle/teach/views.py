@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from ratle.explain.network_policy import AgentPolicy
@@ -15,7 +16,7 @@ Json = dict[str, Any]
 #: At full pace, the shares of the time that frames and verdicts may take. The page waits accordingly.
 FRAME_SHARE, VERDICT_SHARE = 0.09, 0.02
 #: The seconds that a request costs the server's thread, and the most that one is charged.
-REQUEST, DEAREST = 0.0007, 0.25
+REQUEST_COST, MAX_COST = 0.0007, 0.25
 #: The most points of the curve and verdicts that are sent, and the states that a verdict rests on.
 MOST_POINTS, MOST_VERDICTS, STATES = 400, 200, 1000
 
@@ -28,7 +29,7 @@ def warm_up(session: Session) -> None:
 
 
 def opening(session: Session) -> Json:
-    agent, env = session.agent, session.stage.env
+    agent, env = session.agent, session.playback.env
     return {
         "environment": agent.task.name.rpartition("/")[2],
         "learner": agent.learner_name,
@@ -36,7 +37,9 @@ def opening(session: Session) -> Json:
         "fps": env.metadata.get("render_fps") or 10,
         "threshold": session.trainer.training.threshold,
         "name": session.source.name,
-        "text": session.notebook.typed,
+        "run": session.draft.record.run,
+        "resume": session.resume_command,
+        **asdict(session.draft.current),
     }
 
 
@@ -57,6 +60,9 @@ def status(session: Session) -> Json:
         "pace": trainer.pace,
         "fault": trainer.fault,
         "undo": len(session.past),
+        "redo": len(session.undone),
+        "revision": session.draft.current.revision,
+        "resume": session.resume_command,
         "rules": len(agent.advice.rules),
         "curve": [[row.step, row.mean_return] for row in points],
         "arrivals": [{"step": x.step, **changes(x.added, x.removed)} for x in arrivals[-MOST_POINTS:]],
@@ -65,9 +71,9 @@ def status(session: Session) -> Json:
 
 def frame(session: Session, steps: int, player: int) -> Json:
     start = time.perf_counter()
-    session.stage.advance(steps)
-    shown = session.stage.show(session.applied.delta, min(player, session.agent.task.players - 1))
-    return shown | {"version": session.version, "rest": _rest(session, start, FRAME_SHARE)}
+    session.playback.advance(steps)
+    shown = session.playback.show(session.applied.delta, min(player, session.agent.task.players - 1))
+    return shown | {"version": session.version, "wait": _wait(session, start, FRAME_SHARE)}
 
 
 def verdicts(session: Session) -> Json:
@@ -80,10 +86,10 @@ def verdicts(session: Session) -> Json:
         unnamed = verdict.rule.startswith("#") and place and place.file == session.source.name
         name = f"line {place.line}" if place and unnamed else verdict.name
         rows.append(verdict.as_json() | {"rule": fold(verdict.rule), "name": name})
-    return {"rules": rows, "more": len(found) - len(rows), "rest": _rest(session, start, VERDICT_SHARE)}
+    return {"rules": rows, "more": len(found) - len(rows), "wait": _wait(session, start, VERDICT_SHARE)}
 
 
-def _rest(session: Session, start: float, share: float) -> float:
+def _wait(session: Session, start: float, share: float) -> float:
     """Seconds until the page should ask again. Below full pace, training has time to spare."""
-    cost = min(time.perf_counter() - start + REQUEST, DEAREST)
+    cost = min(time.perf_counter() - start + REQUEST_COST, MAX_COST)
     return cost / (share if session.trainer.pace == "full" else 4 * share)

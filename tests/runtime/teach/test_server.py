@@ -1,11 +1,13 @@
 import http.client
 import json
+import mimetypes
 import os
 import re
 import signal
 import threading
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -34,7 +36,7 @@ def send(begin):
                 return response, response.read().decode()
 
         (thread := threading.Thread(target=session.run)).start()
-        send.port = url.port
+        send.port, send.session = url.port, session
         yield send
         session.stop()
         thread.join()
@@ -73,7 +75,7 @@ def test_a_conversation(send):
         return json.loads(text)
 
     text = ask("opening")["text"] + "IF Velocty > 0 THEN PushRight END"
-    ask("type", text=text)
+    ask("type", text=text, seen=ask("draft")["revision"])
     assert ask("opening")["text"] == text
     review = ask("check", text=text)
     assert [(x["code"], x["from"], x["to"]) for x in review["diagnostics"]] == [("E201", [6, 4], [6, 11])]
@@ -86,6 +88,48 @@ def test_a_conversation(send):
     assert (verdict["name"], verdict["verdict"]) == ("line 6", "kept")
     assert 'data-unit="0"' in ask("picture")["svg"]
     assert [x["added"] for x in ask("status")["arrivals"]] == [1]
+
+
+def test_typing_is_on_the_disk_when_it_is_answered_and_a_stale_tab_is_refused(send):
+    first = json.loads(send("api/opening", {})[1])["revision"]
+    written = json.loads(send("api/type", {"text": "# one tab", "seen": first})[1])
+    assert (send.session.folder.path / "typed.rtl").read_text() == "# one tab"
+    for name in ("type", "save"):
+        response, text = send(f"api/{name}", {"text": "# another", "seen": first})
+        assert (response.status, json.loads(text)["theirs"]) == (412, written)
+    send("api/apply", {"text": "# another"})
+    assert json.loads(send("api/draft", {})[1]) == written
+
+
+def test_the_page_is_told_when_its_text_cannot_be_kept(send):
+    draft = send.session.draft
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("os.fsync", Mock(side_effect=OSError(28, "No space left on device")))
+        _, text = send("api/type", {"text": "# mine", "seen": draft.current.revision})
+    assert "No space left" in json.loads(text)["fault"] and draft.text == "# mine"
+
+
+@pytest.fixture
+def wrong_registry():
+    """Windows takes the types of files from its registry, which other programs change."""
+    for suffix in (".js", ".css", ".svg", ".html"):
+        mimetypes.add_type("text/plain", suffix)
+    yield
+    mimetypes.init()
+
+
+def test_files_have_their_types_whatever_the_system_says(wrong_registry, send):
+    found = [send(name)[0].headers.get_content_type() for name in ("", "page.js", "style.css", "icon.svg")]
+    assert found == ["text/html", "text/javascript", "text/css", "image/svg+xml"]
+
+
+def test_the_last_port_is_taken_again_if_it_is_free():
+    with listen(0) as first:
+        port = first.getsockname()[1]
+        with listen(0, port) as second:
+            assert second.getsockname()[1] != port
+    with listen(0, port) as third:
+        assert third.getsockname()[1] == port
 
 
 def test_a_port_in_use():

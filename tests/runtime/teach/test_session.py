@@ -8,26 +8,14 @@ from click.testing import CliRunner
 
 import ratlec
 from ratle import Agent, RatleError
-from ratle.commands.teach import main, views
+from ratle.commands.teach import main
+from ratle.teach import views
 from ratle.teach.editing import changes
 
 CAR = "MountainCar-v0"
 SWING = "USE mountain_car\nRULE Swing: IF Velocity > 0 THEN PushRight ELSE PushLeft END\n"
 COAST = "IF Position > 0.3 THEN Coast END\n"
 ROOT = Path(__file__).parents[3]
-PLAIN = """
-import gymnasium, numpy as np
-
-class Plain(gymnasium.Env):
-    observation_space = gymnasium.spaces.Box(-1, 1, (1,))
-    action_space = gymnasium.spaces.Discrete(2, start=5)
-
-    def reset(self, seed=None, options=None):
-        return np.ones(1, np.float32), {}
-
-    def step(self, action):
-        return np.ones(1, np.float32), float(action), True, False, {}
-"""
 
 
 def applied(session, text):
@@ -40,10 +28,14 @@ def weights(agent, rule):
     return [link.weight for link in agent.network.trained().links if rule in link.rules]
 
 
+def enter(session, text):
+    session.draft.write(text, session.draft.current.revision)
+
+
 def finish(session):
     session.stop()
     session.run()
-    return session.notebook.folder
+    return session.folder.path
 
 
 def test_apply_links_just_what_changed(begin):
@@ -102,6 +94,40 @@ def test_undo_and_restart(begin):
     assert applied(session, SWING) == (1, 0, 0)
 
 
+def test_redo_brings_back_what_had_been_learned(begin):
+    session = begin(env=CAR, learner="advice-only")
+    session.apply(SWING)
+    session.agent.learn(50)
+    session.restart()
+    seen = []
+    for move in (session.undo, session.undo, session.redo, session.redo, session.undo):
+        move()
+        seen.append((session.agent.steps, len(session.agent.advice.rules), session.applied.text == SWING))
+    assert seen == [(50, 1, True), (0, 0, False), (50, 1, True), (0, 1, True), (50, 1, True)]
+    session.apply(SWING + COAST)
+    with pytest.raises(RatleError, match="nothing to redo"):
+        session.redo()
+
+
+@pytest.mark.parametrize("changed", [SWING + COAST, SWING.replace("> 0", "> 0.02"), "IF Oops"])
+def test_restart_takes_nothing_from_a_used_file_that_was_not_applied(begin, changed):
+    Path("words.rtl").write_text(SWING)
+    Path("a.rtl").write_text('USE "words.rtl"')
+    session = begin(advice=Path("a.rtl"), learner="advice-only")
+    before = session.agent.advice.rules
+    Path("words.rtl").write_text(changed)
+    session.restart()
+    assert session.agent.advice.rules == before
+
+
+def test_restart_takes_the_actions_new_names(begin, plain):
+    session = begin(env=plain, learner="advice-only")
+    for names in ("Low, High", "Less, High"):
+        applied(session, f"INPUT Sign IN [-1, 1] ACTION {names}" + " IF Sign > 0 THEN High END")
+    session.restart()
+    assert [action.name for action in session.agent.advice.actions] == ["Less", "High"]
+
+
 def test_the_step_on_the_screen_follows_new_advice_at_once(begin):
     session = begin(env=CAR)
     views.frame(session, 0, 0)
@@ -122,10 +148,10 @@ def test_the_step_on_the_screen_follows_new_advice_at_once(begin):
 def test_derived_inputs_and_named_values_show_before_any_rule(begin):
     session = begin(env="Taxi-v4")
     frame = views.frame(session, 0, 0)
-    row, column, *_ = session.stage.env.unwrapped.decode(session.stage.env.unwrapped.s)
+    row, column, *_ = session.playback.env.unwrapped.decode(session.playback.env.unwrapped.s)
     words = {x["name"]: x["word"] for x in frame["inputs"]}
     assert (words["Row"], words["Column"]) == (str(row), str(column)) and words["Destination"].isalpha()
-    mask = session.stage.env.unwrapped.action_mask(session.stage.env.unwrapped.s)
+    mask = session.playback.env.unwrapped.action_mask(session.playback.env.unwrapped.s)
     assert [x["legal"] for x in frame["actions"]] == mask.tolist()
 
 
@@ -137,16 +163,15 @@ def test_points_of_a_box_and_teams(begin, options):
     assert frame["length"] == 2 and frame["image"] and sum(x["chosen"] for x in frame["actions"]) == 1
 
 
-def test_a_new_environment_gets_a_vocabulary_to_rename(begin):
-    Path("plain.py").write_text(PLAIN)
-    session = begin(env="plain.py:Plain", advice=Path("new.rtl"))
-    assert "INPUT" in session.notebook.typed and "rgb_array" in views.frame(session, 0, 0)["text"]
-    session.notebook.typed = "INPUT Sign IN [-1, 1] ACTION Low, High IF Sign > 0 THEN High END"
-    session.apply(session.notebook.typed)
+def test_a_new_environment_gets_a_vocabulary_to_rename(begin, plain):
+    session = begin(env=plain, advice=Path("new.rtl"))
+    assert "INPUT" in session.draft.text and "rgb_array" in views.frame(session, 0, 0)["text"]
+    enter(session, "INPUT Sign IN [-1, 1] ACTION Low, High IF Sign > 0 THEN High END")
+    session.apply(session.draft.text)
     assert views.frame(session, 1, 0)["score"] == 6
     assert [action.name for action in session.agent.advice.actions] == ["Low", "High"]
-    session.save()
-    assert Path("new.rtl").read_text() == session.notebook.typed
+    session.save(session.draft.text)
+    assert Path("new.rtl").read_text() == session.draft.text
 
 
 def test_paces_and_a_fault_that_undo_mends(begin):
@@ -161,11 +186,11 @@ def test_paces_and_a_fault_that_undo_mends(begin):
 
     work_until(trainer.work)
     assert (agent.steps, views.status(session)["curve"]) == (0, [[0, -200]])
-    trainer.carry_on("slow")
+    trainer.resume("slow")
     start = time.monotonic()
     work_until(lambda: agent.steps >= 6)
     assert agent.steps <= 30 * (time.monotonic() - start) + 2
-    trainer.carry_on("full")
+    trainer.resume("full")
     session.apply("IF TRUE THEN NEVER (PushLeft OR Coast OR PushRight) END")
     work_until(lambda: trainer.fault)
     assert "NEVER forbids every action" in views.status(session)["fault"]
@@ -179,9 +204,9 @@ def test_stopping_keeps_the_agent_and_the_text_but_leaves_the_file(begin):
     session = begin(advice=Path("a.rtl"))
     session.apply(SWING + COAST)
     session.agent.learn(100)
-    session.notebook.typed = SWING + "IF Posi"
+    enter(session, SWING + "IF Posi")
     session = begin(resume=finish(session))
-    assert (session.agent.steps, session.notebook.typed) == (100, SWING + "IF Posi")
+    assert (session.agent.steps, session.draft.text) == (100, SWING + "IF Posi")
     assert applied(session, SWING) == (0, 0, 1)
     assert Path("a.rtl").read_text() == SWING
 
@@ -191,8 +216,8 @@ def test_a_run_that_has_no_text_gets_its_rules_written_out(begin):
     agent.advise(ratlec.compile_text(SWING + COAST))
     agent.save("saved")
     session = begin(resume=Path("saved"))
-    assert "RULE Swing" in session.notebook.typed
-    assert applied(session, session.notebook.typed.replace("0.3", "0.2")) == (0, 1, 0)
+    assert "RULE Swing" in session.draft.text
+    assert applied(session, session.draft.text.replace("0.3", "0.2")) == (0, 1, 0)
 
 
 def test_rules_that_cannot_be_written_out_stay(begin):
@@ -208,13 +233,13 @@ def test_rules_that_cannot_be_written_out_stay(begin):
 def test_a_file_with_errors_opens_and_save_never_overwrites_another_edit(begin):
     Path("a.rtl").write_bytes(("\ufeff" + SWING + "IF Oops").replace("\n", "\r\n").encode())
     session = begin(advice=Path("a.rtl"))
-    assert (session.notebook.typed, session.agent.advice.rules) == (SWING + "IF Oops", ())
-    session.notebook.typed = SWING
+    assert (session.draft.text, session.agent.advice.rules) == (SWING + "IF Oops", ())
+    enter(session, SWING)
     Path("a.rtl").write_text("# theirs")
     with pytest.raises(RatleError, match="changed by another program"):
-        session.save()
+        session.save(session.draft.text)
     assert Path("a.rtl").read_text() == "# theirs"
-    assert (session.notebook.folder / "typed.rtl").read_text() == SWING
+    assert (finish(session) / "typed.rtl").read_text() == SWING
 
 
 @pytest.mark.parametrize(

@@ -1,42 +1,85 @@
-// The advice panel: keeps the text safe, has it checked as it is typed, and applies it.
-import { $, ask, describe, element, repeat, setText, toast } from "./common.js";
+// The advice panel: has the text checked as it is typed, applies it and saves it.
+import { $, ask, Conflict, describe, element, Refusal, repeat, setText, toast } from "./common.js";
+import { showConflict } from "./conflict.js";
+import { Draft } from "./draft.js";
 import { Editor } from "./editor.js";
 
 /** Seconds after a keystroke until the text is checked. */
-const PATIENCE = 0.25;
-/** Text that the server may not have yet waits under this key, in case the page is reloaded or closed. */
-const UNSENT = `ratle:${location.pathname}`;
+const CHECK_DELAY = 0.25;
 
 export class Advice {
   #timer;
-  #sending = false;
+  #name;
+  #changedFile = null; // a version of the teacher's file that has not been seen here
 
-  constructor(text) {
-    const unsent = localStorage.getItem(UNSENT);
-    this.editor = new Editor($("editor"), unsent ?? text, () => this.#typed());
+  /** `onSync` is called whenever the text has reached the server, or has failed to. */
+  constructor(opening, onSync) {
+    this.#name = opening.name;
+    this.editor = new Editor($("editor"), opening.text, () => this.#edited());
+    this.draft = new Draft(this.editor, opening, () => {
+      this.#showConflict();
+      onSync();
+    });
+    this.draft.sync();
     this.check = repeat(() => this.#check());
-    if (unsent !== null) this.#send();
+    this.checkFile = repeat(() => this.#checkFile());
+    addEventListener("focus", this.checkFile);
     this.editor.view.focus();
   }
 
-  #typed() {
-    this.#send();
+  #edited() {
+    this.draft.edited();
     $("apply").disabled = false;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(this.check, 1000 * PATIENCE);
-    localStorage.setItem(UNSENT, this.editor.text);
+    this.#timer = setTimeout(this.check, 1000 * CHECK_DELAY);
   }
 
-  async #send() {
-    if (this.#sending) return;
-    this.#sending = true;
+  async #checkFile() {
+    this.#changedFile = await ask("changed_file");
+    this.#showConflict();
+    return this.#changedFile ? 2 : Infinity; // Another tab may settle it.
+  }
+
+  #showConflict() {
+    const { theirs } = this.draft, file = this.#changedFile;
+    const inTab = theirs && {
+      message: "The text was changed elsewhere while you typed here. The other version is:",
+      choices: ["Load that version", "Keep mine"],
+    };
+    const inFile = file && {
+      message: `${this.#name} has been changed by another program. It holds:`,
+      choices: ["Load the file", "Overwrite the file"],
+    };
+    showConflict(inTab || inFile ? { ...(inTab || inFile), text: (theirs ?? file).text } : null, this.editor.text);
+  }
+
+  /** Settle the conflict that is shown, by loading the other version or by writing over it. */
+  async resolve(load) {
+    if (this.draft.theirs) await this.draft.resolve(load);
+    else await this.#resolveFile(load);
+    if (load) toast("Loaded. Ctrl+Z in the editor brings your text back.");
+    this.editor.view.focus();
+  }
+
+  async #resolveFile(load) {
+    const { text, revision } = this.#changedFile;
+    if (load) this.editor.load(text);
+    await this.draft.sync();
+    if (this.draft.theirs) return;
+    await ask("acknowledge", { revision });
+    if (!load) await this.save();
+    await this.#checkFile();
+  }
+
+  async save() {
+    await this.draft.sync();
+    if (this.draft.theirs) throw new Refusal("Not saved: first choose which version to keep.");
     try {
-      for (let sent; sent !== this.editor.text;) await ask("type", { text: (sent = this.editor.text) });
-      localStorage.removeItem(UNSENT);
-    } catch {
-      // It stays under UNSENT, and the banner says that the server has gone.
-    } finally {
-      this.#sending = false;
+      toast((await ask("save", { text: this.editor.text })).message);
+    } catch (error) {
+      if (!(error instanceof Conflict)) throw error;
+      this.checkFile();
+      throw new Refusal(`Not saved: ${error.message}.`);
     }
   }
 

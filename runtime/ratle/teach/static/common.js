@@ -6,8 +6,20 @@ export const count = number => Math.round(number).toLocaleString("en");
 /** The server understood, and said no. */
 export class Refusal extends Error {}
 
+/** It refused to write over `theirs`, a version of the text that this tab has not seen. */
+export class Conflict extends Refusal {
+  constructor({ message, theirs }) {
+    super(message);
+    this.theirs = theirs;
+  }
+}
+
+/** Half of a surrogate pair is not Unicode, and no file could hold it. */
+const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
+
 export async function ask(name, body = {}) {
-  const response = await fetch(`api/${name}`, { method: "POST", body: JSON.stringify(body) });
+  const response = await fetch(`api/${name}`, { method: "POST", body: JSON.stringify(body, wellFormed) });
+  if (response.status === 412) throw new Conflict(await response.json());
   if (!response.ok) throw new Refusal(await response.text());
   return response.json();
 }
@@ -16,6 +28,12 @@ export function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
   made.append(...children);
   return made;
+}
+
+export function download(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
+  Object.assign(element("a", ""), { href, download: name }).click();
+  URL.revokeObjectURL(href);
 }
 
 export function setText(node, text) {

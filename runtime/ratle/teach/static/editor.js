@@ -99,6 +99,17 @@ export class Editor {
     return this.view.state.doc.toString();
   }
 
+  /** Change to another text, as one edit that Ctrl+Z takes back. The cursor keeps its place outside what differs. */
+  load(text) {
+    const old = this.text, shorter = Math.min(old.length, text.length);
+    if (old === text) return;
+    let head = 0, tail = 0;
+    while (head < shorter && old[head] === text[head]) head++;
+    while (head + tail < shorter && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
+    const changes = { from: head, to: old.length - tail, insert: text.slice(head, text.length - tail) };
+    this.view.dispatch({ changes, userEvent: "load" });
+  }
+
   /** The compiler counts lines and characters from 1, and the editor counts UTF-16 units from 0. */
   #offset([number, column]) {
     const { doc } = this.view.state, line = doc.line(Math.min(number, doc.lines));

@@ -1,9 +1,9 @@
 // Puts the page together, and keeps its counts, curve and buttons up to date.
 import { Advice } from "./advice.js";
-import { $, ask, count, element, figure, press, Refusal, repeat, setText, toast } from "./common.js";
+import { $, ask, count, download, element, figure, press, Refusal, repeat, setText, toast } from "./common.js";
 import { Curve } from "./curve.js";
+import { Playback } from "./playback.js";
 import { Picture, Verdicts } from "./rules.js";
-import { Stage } from "./stage.js";
 
 const opening = await ask("opening");
 document.body.inert = false;
@@ -11,10 +11,10 @@ document.title = `${opening.environment} · RATLE`;
 setText($("environment"), opening.environment);
 setText($("file"), opening.name);
 
-let version = null;
-const advice = new Advice(opening.text), curve = new Curve($("curve"), opening.threshold);
+let version = null, status = { fault: "" }, resume;
+const advice = new Advice(opening, warn), curve = new Curve($("curve"), opening.threshold);
 const picture = new Picture(), verdicts = new Verdicts(rule => picture.goTo(rule));
-const stage = new Stage(opening, frame => {
+const playback = new Playback(opening, frame => {
   advice.editor.light(frame.rules);
   verdicts.light(frame.rules);
   picture.light(frame);
@@ -28,18 +28,28 @@ function notice(latest) {
   version = Math.max(version, latest);
 }
 
-function warn(message) {
-  $("fault").hidden = !message;
-  setText($("fault"), message);
+/** The banner: what is wrong, and where the text is. `status` is null while the server doesn't answer. */
+function warn() {
+  const { unsent, error, backedUp } = advice.draft, command = element("code", "", resume ?? opening.resume);
+  let parts = [];
+  if (!status && !unsent) parts = ["ratle-teach has stopped. Your text is in the run's folder. Go on with ", command];
+  else if (!status && backedUp) {
+    parts = ["ratle-teach has stopped, and your latest edits are only in this browser. Download them, or go on with ", command];
+  } else if (!status) parts = ["ratle-teach has stopped. Download your latest edits before you close this tab."];
+  else if (unsent && error) parts = [`Your latest edits are only in this browser: ${error}.`];
+  else if (status.fault) parts = [`Training has stopped: ${status.fault}. Mend the advice, undo it, or choose a pace to try again.`];
+  $("fault").hidden = !parts.length;
+  $("download").hidden = Boolean(status) && !(unsent && error);
+  const message = element("span", "", ...parts);
+  if (message.textContent !== $("fault-message").textContent) $("fault-message").replaceChildren(message);
 }
 
 const refresh = repeat(async () => {
-  const status = await ask("status").catch(() => null);
-  if (!status) {
-    warn("ratle-teach has stopped. Its terminal says where the agent and your text were saved.");
-    return 2;
-  }
-  warn(status.fault && `Training has stopped: ${status.fault}. Mend the advice, undo it, or choose a pace to try again.`);
+  status = await ask("status").catch(() => null);
+  warn();
+  if (!status) return 2;
+  resume = status.resume;
+  advice.draft.notice(status.revision);
   for (const key of ["steps", "episodes"]) {
     setText($(key), count(status[key]));
     setText($(key).nextSibling, status[key] === 1 ? key.slice(0, -1) : key);
@@ -48,17 +58,19 @@ const refresh = repeat(async () => {
   setText($("return"), status.curve.length ? figure(status.curve.at(-1)[1]) : "");
   press($("pace"), status.pace);
   $("undo").disabled = !status.undo;
+  $("redo").disabled = !status.redo;
   $("refined").disabled = !status.rules;
   curve.show(status);
   notice(status.version);
   return 0.3;
 });
 
-/** Do what a control asks, and show the outcome at once. A double click doesn't do it twice. */
+/** Do what a control asks, and show the outcome at once. A double click or a held key does it once. */
 function control(id, work) {
   const node = $(id);
+  node.onkeydown = event => event.repeat && event.key === "Enter" && event.preventDefault();
   node.onclick = async event => {
-    if (node.ariaBusy === "true" && id !== "pace") return;
+    if (id !== "pace" && (node.ariaBusy === "true" || event.detail > 1)) return;
     node.ariaBusy = "true";
     try {
       await work(event);
@@ -66,31 +78,34 @@ function control(id, work) {
       toast(error instanceof Refusal ? error.message : "ratle-teach doesn't answer.", true);
     }
     node.ariaBusy = "false";
-    stage.refresh();
+    playback.refresh();
     refresh();
   };
 }
 
 control("apply", () => advice.apply());
 control("pace", ({ target: { value } }) => value && ask("pace", { pace: value }));
-control("save", async () => toast((await ask("save", { text: advice.editor.text })).message));
+control("save", () => advice.save());
+control("load", () => advice.resolve(true));
+control("overwrite", () => advice.resolve(false));
+control("download", () => download(opening.name, advice.editor.text));
 control("undo", async () => {
   await ask("undo");
   toast("The agent is as it was before. Your text is untouched.");
+});
+control("redo", async () => {
+  await ask("redo");
+  toast("The agent is as it was before Undo. Your text is untouched.");
 });
 control("restart", async () => {
   await ask("restart");
   toast("The agent has forgotten all but the advice. Undo takes this back.");
 });
-control("refined", async () => {
-  const href = URL.createObjectURL(new Blob([(await ask("refined")).text], { type: "text/plain" }));
-  Object.assign(element("a", ""), { href, download: "refined.rtl" }).click();
-  URL.revokeObjectURL(href);
-});
+control("refined", async () => download("refined.rtl", (await ask("refined")).text));
 
 addEventListener("keydown", event => {
   const id = (event.ctrlKey || event.metaKey) && { Enter: "apply", s: "save" }[event.key];
   if (!id) return;
   event.preventDefault();
-  $(id).click();
+  if (!event.repeat) $(id).click();
 });

@@ -15,7 +15,7 @@ export class Verdicts {
   }
 
   async #fetch() {
-    const { rules, more, rest } = await ask("verdicts");
+    const { rules, more, wait } = await ask("verdicts");
     $("verdicts").replaceChildren(...rules.map(rule => {
       const cells = [
         [element("i", "lamp"), rule.name],
@@ -30,7 +30,7 @@ export class Verdicts {
     }));
     setText($("verdicts-note"), more ? `and ${count(more)} more` : rules.length ? "" : "Apply a rule to see what the agent makes of it.");
     this.light(this.#firing);
-    return Math.max(1, rest);
+    return Math.max(1, wait);
   }
 
   light(firing) {

@@ -38,6 +38,7 @@ class RunFolder:
                 self._lock.acquire()
             except filelock.Timeout:
                 raise CheckpointError(f"another run is using `{self.path}`") from None
+            self._lock_file = Path(self._lock.lock_file).stat()
             for name in OUTPUTS:
                 for draft in self.path.glob(f".{name}.*.tmp"):  # left by a process that was killed
                     draft.unlink()
@@ -75,6 +76,14 @@ class RunFolder:
             rows = [[getattr(row, column) for column in COLUMNS] for row in agent.history.evaluations]
             csv.writer(text := io.StringIO(), lineterminator="\n").writerows([COLUMNS, *rows])
             write_file(self.path / METRICS, text.getvalue().encode())
+
+    @property
+    def intact(self) -> bool:
+        """Whether the path still leads to the folder that was taken, which may have been deleted since."""
+        try:
+            return os.path.samestat(self._lock_file, Path(self._lock.lock_file).stat())
+        except OSError:
+            return False
 
     def close(self) -> None:
         self._lock.release()

@@ -116,6 +116,6 @@ def test_a_teaching_run_has_its_applied_and_its_typed_text(runs, tmp_path):
     assert "# With the motion." in applied and typed == applied + "IF Posi"
     with ExitStack() as stack:
         session = open_session(Options(resume=folder), stack)
-        assert (session.applied.text, session.notebook.typed) == (applied, typed)
+        assert (session.applied.text, session.draft.text) == (applied, typed)
         review = session.apply(applied)
         assert (review.added, review.removed, session.agent.steps) == ((), (), 666)

@@ -13,7 +13,7 @@ from ratle.envs.making import failure
 from ratle.envs.task import Env, Task
 from ratle.errors import RunError, TaskError
 from ratle.kernels.jit import Doubles
-from ratle.teach.gauges import Gauges
+from ratle.teach.input_values import InputValues
 from ratle.training.recording import WIDEST, camera
 from ratle_ir import Delta, RatleError, fold
 
@@ -21,7 +21,7 @@ from ratle_ir import Delta, RatleError, fold
 FIRST_SEED = 500_000
 
 
-class Stage:
+class Playback:
     """Stands at an observation, for which the agent's action is chosen but not yet taken."""
 
     def __init__(self, agent: Agent) -> None:
@@ -29,14 +29,14 @@ class Stage:
         self.env, self.blank = _open(agent.task)
         self.episode, self.length, self.score, self.over = 0, 0, 0.0, True
         self.last_score: float | None = None
-        self._gauges = Gauges((), agent.task.slots)
+        self._input_values = InputValues((), agent.task.slots)
         self._observation: Any = None
         self._mask: Any = None
         self._action: Any = None
         self._state: Doubles | None = None  # plans and memory before the choice, and after it
         self._next_state: Doubles | None = None
 
-    def reconsider(self) -> None:
+    def choose_again(self) -> None:
         """The advice has changed: plans and memory start afresh, and the action is chosen again."""
         self._state = self._action = None
 
@@ -91,8 +91,8 @@ class Stage:
         slots = np.zeros((1, agent.task.slots.size))
         agent.task.slots.writer(slots)(observation)
         values, cells = agent.network.evaluate(slots, state).cells.values[0, :, 0], agent.network.layout.cells
-        if self._gauges.inputs is not vocabulary.inputs:
-            self._gauges = Gauges(vocabulary.inputs, agent.task.slots)
+        if self._input_values.inputs is not vocabulary.inputs:
+            self._input_values = InputValues(vocabulary.inputs, agent.task.slots)
 
         action, advised = self._action[player] if team else self._action, sum(why.rules.values(), 0 * why.q)
         own = [x.name for x in vocabulary.actions if x.point is None]
@@ -108,7 +108,7 @@ class Stage:
         ]
         return self._picture() | {
             **{key: getattr(self, key) for key in ("episode", "length", "score", "last_score", "over")},
-            **self._gauges.read(slots),
+            **self._input_values.read(slots),
             "actions": actions,
             "rules": [fold(rule) for rule in why.firing],
             "units": [at for at, x in enumerate(agent.advice.units) if values[cells[f"unit:{x.id}"]] > 0.5],

@@ -13,7 +13,7 @@ from ratle_ir import IR_VERSION, Delta, Input, Link, Unit
 FEW, MOST = 24, 120
 
 
-class Gauges:
+class InputValues:
     """A network computes only the inputs that are read, so this one has a unit that reads them all."""
 
     def __init__(self, inputs: tuple[Input, ...], slots: Slots) -> None:

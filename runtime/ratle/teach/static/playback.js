@@ -2,7 +2,7 @@
 import { $, ask, count, element, figure, Refusal, repeat, setText } from "./common.js";
 
 /** The most frames a second, and the seconds for which an episode's end stays up at normal speed. */
-const MOST_FPS = 30, CURTAIN = 0.6;
+const MOST_FPS = 30, END_PAUSE = 0.6;
 
 /** Give a list of meters this many rows, and return each one's parts. */
 function meters(list, length) {
@@ -51,10 +51,10 @@ function showScreen({ image, text, episode, length, score, last_score: last, ove
   setText($("score"), `Score ${shown(score)}${last === null ? "" : ` · last ${shown(last)}`}`);
 }
 
-export class Stage {
+export class Playback {
   #playing = true;
-  #owed = 0; // steps that are due, with a fraction
-  #rests = [0, 0]; // the seconds that the server asked us to wait after the last few frames
+  #due = 0; // steps that are due, with a fraction
+  #waits = [0, 0]; // the seconds that the server asked us to wait after the last few frames
   #then = performance.now();
 
   /** `onFrame` is told of each frame, to light up the rules that fire in it. */
@@ -64,31 +64,31 @@ export class Stage {
     for (let at = 0; at < players; at++) $("player").add(new Option(`Player ${at + 1}`, at));
     $("player").onchange = $("tempo").onchange = this.refresh;
     $("play").onclick = () => this.#play(!this.#playing, 0);
-    $("step").onclick = () => this.#play(false, (this.#playing ? 0 : Math.floor(this.#owed)) + 1);
+    $("step").onclick = () => this.#play(false, (this.#playing ? 0 : Math.floor(this.#due)) + 1);
     $("image").onload = ({ target }) => target.classList.toggle("small", target.naturalWidth < 200);
   }
 
-  #play(playing, owed) {
-    [this.#playing, this.#owed, this.#then] = [playing, owed, performance.now()];
+  #play(playing, due) {
+    [this.#playing, this.#due, this.#then] = [playing, due, performance.now()];
     $("play").textContent = playing ? "Pause" : "Play";
     this.refresh();
   }
 
   async #frame() {
     const tempo = Number($("tempo").value), rate = this.fps * tempo, now = performance.now();
-    if (this.#playing) this.#owed += Math.min((now - this.#then) / 1000, Math.max(0.5, 1 / rate)) * rate;
-    const steps = Math.max(0, Math.min(Math.round(this.#owed), 1000));
-    [this.#owed, this.#then] = [Math.min(this.#owed - steps, 1), now];
+    if (this.#playing) this.#due += Math.min((now - this.#then) / 1000, Math.max(0.5, 1 / rate)) * rate;
+    const steps = Math.max(0, Math.min(Math.round(this.#due), 1000));
+    [this.#due, this.#then] = [Math.min(this.#due - steps, 1), now];
     const frame = await ask("frame", { steps, player: Number($("player").value) }).catch(error => {
       if (error instanceof Refusal) showScreen({ text: error.message, episode: 0, length: 0, score: 0, last_score: null });
       else throw error;
     });
     if (!frame) return 2;
     [showScreen, showInputs, showActions, this.onFrame].forEach(show => show(frame));
-    this.#rests = [...this.#rests.slice(-2), frame.rest];
-    const rest = this.#rests.toSorted((a, b) => a - b)[1]; // One slow frame shouldn't freeze the picture.
-    if (!this.#playing) return Math.max(1, rest); // The values go on changing while it trains.
-    const gap = Math.max(1 / Math.min(rate, MOST_FPS), rest, frame.over ? CURTAIN / tempo : 0);
+    this.#waits = [...this.#waits.slice(-2), frame.wait];
+    const wait = this.#waits.toSorted((a, b) => a - b)[1]; // One slow frame shouldn't freeze the picture.
+    if (!this.#playing) return Math.max(1, wait); // The values go on changing while it trains.
+    const gap = Math.max(1 / Math.min(rate, MOST_FPS), wait, frame.over ? END_PAUSE / tempo : 0);
     return gap - (performance.now() - now) / 1000;
   }
 }
