@@ -1,16 +1,18 @@
 """Spreads the runs that a study still lacks over this machine's cores, or over a Dask cluster."""
 
+import functools
 import itertools
+import multiprocessing
 import os
 import signal
 import sys
 import threading
-import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor
-from contextlib import closing
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +105,11 @@ def _start(plan: Plan) -> str:
 def _here(missing: list[tuple[Plan, int]], workers: int | None) -> Generator[list[Run]]:
     cores = min(workers or joblib.cpu_count(), len(missing))
     parallel = joblib.Parallel(
-        cores, return_as="generator_unordered", batch_size=1, initializer=_serve, initargs=(os.getpid(),)
+        cores,
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_serve,
+        initargs=(_parents_pipe()[0],),
     )
     try:
         with warnings.catch_warnings():
@@ -113,12 +119,18 @@ def _here(missing: list[tuple[Plan, int]], workers: int | None) -> Generator[lis
         raise StudyError("a worker was killed, by a crash in the environment or by lack of memory") from None
 
 
-def _serve(parent: int) -> None:
+@functools.cache
+def _parents_pipe() -> tuple[Connection, Connection]:
+    """Workers read from it. Nothing is ever sent, and any system closes it when this process ends."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _serve(parent: Connection) -> None:
     """Leave Ctrl-C and standard output to the parent, and don't outlive it."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(EOFError, OSError):
+            parent.recv_bytes()
         os._exit(1)
 
     sys.stdout = sys.stderr
