@@ -3,12 +3,16 @@ BIN := .venv/bin
 
 .PHONY: schema demo test lint
 
-.venv/installed: pyproject.toml
+.venv/plain: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed: .venv/plain
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
-demo: .venv/installed
+demo: .venv/plain
 	mkdir -p build
 	$(BIN)/ratlec examples/mountain_car.rtl -o build/delta.json
 	$(BIN)/ratlec build/delta.json -o build/delta.svg
@@ -25,6 +29,24 @@ lint: .venv/installed
 
 test: lint
 	$(BIN)/pytest -n 2
+
+# Each requirement `name>=version` of pyproject.toml, at just that version.
+.venv-floors/installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-floors
+	grep -oE '"[A-Za-z0-9_-]+(\[[a-z0-9]+\])?>=[0-9.]+' $< | sed -E 's/"//; s/(\[.*\])?>=/==/' > .venv-floors/floors.txt
+	.venv-floors/bin/pip install --quiet --constraint .venv-floors/floors.txt --editable ".[dask,onnx,teach]" \
+		hypothesis jsonschema onnxruntime psutil pytest
+	touch $@
+
+# The tests that lean most on each library. For all of them: make test-floors FLOOR_TESTS=tests
+FLOOR_TESTS ?= tests/ir tests/compiler/test_cli.py tests/compiler/test_diagnostics.py tests/compiler/render \
+	$(addprefix tests/runtime/,commands integrations/test_onnx.py kernels report study teach \
+		training/checkpoints/test_released.py training/test_recording.py)
+
+# The schema's file is compared with what pydantic writes, and only the newest pydantic writes just that.
+.PHONY: test-floors
+test-floors: .venv-floors/installed
+	.venv-floors/bin/pytest -k "not schema_file_is_current" $(FLOOR_TESTS)
 
 .venv-peers/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers

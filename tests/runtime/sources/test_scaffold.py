@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from gymnasium import spaces
-from tests.runtime.test_task import SPACES, Sampler
 
 import ratlec
 from ratle import Agent
 from ratle.envs.task import Task
 from ratle.sources.scaffold import scaffold
+from tests.runtime.envs.test_task import SPACES, Sampler
 from tests.runtime.own_environments import Boat, Corridor
 from tests.runtime.support import invoke
 
