@@ -32,14 +32,12 @@ class NetworkPolicy:
         network, way = self.network, self._greedy[0]
         links = action_links(network.trained(POLICY).links) if way.obey else []
         found = activations(network, experience, [link.source for link in links])
-        values, options, blind = found.q, found.legal, way.epsilon == 1 or way.hunches
+        values, options, blind = found.q, found.legal, way.epsilon == 1
         if way.obey:
             totals = advised(network, found, links)
             options = best(totals, options)
             values = totals if blind else values
         top = best(values, options)
-        if not (way.random_ties or blind):
-            top &= np.cumsum(top, 0) == 1
         values = np.where(found.legal, values, -np.inf)
         return ActionValues(values, top / np.maximum(top.sum(0), 1), found.legal)
 

@@ -7,7 +7,9 @@ With NUMBA_DISABLE_JIT=1 the same functions run uncompiled.
 
 import functools
 import gc
+import threading
 from collections.abc import Callable
+from concurrent import futures
 from typing import Any, TypeVar, cast
 
 import numba
@@ -30,6 +32,7 @@ Record = NDArray[Any]
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}, **internals.UNCOUNTED}
 _INNER = {**_OPTIONS, **internals.CALLEE}
 _COMPILERS: list[Any] = []  # numba frees machine code with the dispatcher that made it
+_THREAD = "ratle-compile"
 
 
 def kernel(function: F) -> F:
@@ -70,9 +73,24 @@ def _specialized(function: Any, signature: tuple[Any, ...]) -> Any:
     # Most of numba's objects stay alive, and searching them takes seconds.
     gc.set_threshold(10_000, 10, 1_000)
     try:
-        return compiler.compile(signature)
+        return _interruptibly(compiler.compile, signature)
     finally:
         gc.set_threshold(*thresholds)
+
+
+def _interruptibly(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call it in another thread, since LLVM would keep this one from hearing Ctrl-C for many seconds."""
+    pool = futures.ThreadPoolExecutor(1, _THREAD)
+    future = pool.submit(function, *arguments)
+    pool.shutdown(wait=False)
+    while not futures.wait([future], 0.1).done:  # On Windows, only a timed wait lets signals in.
+        pass
+    return future.result()
+
+
+def is_compiling() -> bool:
+    """Whether a compile goes on, as it does after Ctrl-C. Python would wait for it before exiting."""
+    return any(thread.name.startswith(_THREAD) for thread in threading.enumerate())
 
 
 def generic(declaration: F) -> "functools._SingleDispatchCallable[Any]":

@@ -12,8 +12,11 @@ from ratle.envs.task import Task
 from ratle.errors import SettingError
 from ratle.kernels.jit import Doubles, Record, record
 from ratle.learners.bounds import Bound
+from ratle.network.acting import selection
 from ratle.network.model import Network
 from ratle_ir import Delta
+
+_BEST = selection()
 
 
 class Settings(BaseModel):
@@ -55,20 +58,21 @@ class Learner:
 
     network: Network
     state: Any  # a NamedTuple of arrays; `link` may replace it
-    selections: tuple[Record, Record]  # `tested` and `greedy`
 
     def __init__(self, settings: Any, task: Task, actions: int, seed: int) -> None:
         self.settings, self.task = settings, task
 
     @property
     def tested(self) -> Record:
-        """The `acting.selection` of evaluation, and of predict(deterministic=False)."""
-        return self.selections[0]
+        """The `acting.selection` of the policy: in evaluation, in `predict` and in exports."""
+        return _BEST
 
     @property
     def greedy(self) -> Record:
-        """That of predict(deterministic=True)."""
-        return self.selections[1]
+        """The same without Boltzmann's rule, for explanations of what the agent thinks best."""
+        how = self.tested.copy()
+        how["temperature"] = 0
+        return how
 
     def link(self, linked: Linked) -> None:
         """Take on joined advice, keeping all that has been learned."""

@@ -32,20 +32,16 @@ def selection(
     temperature: float = 0.0,
     epsilon: float = 0.0,
     obey: bool = False,
-    random_ties: bool = False,
     squashed: bool = False,
-    hunches: bool = False,
 ) -> Record:
     """How to choose among the legal actions.
 
     With `obey`, only among those that the firing rules favour most. Then one at random with
-    probability `epsilon`; else by Boltzmann's rule at a `temperature` above 0; else the best, with
-    ties going to the first or, with `random_ties`, to any. Boltzmann's rule reads the network's totals
-    or, with `squashed`, the values in (-1, 1) that they stand for. With `hunches`, the best is
-    the one with the highest `hunch`, and not the highest Q.
+    probability `epsilon`; else by Boltzmann's rule at a `temperature` above 0; else the best. Ties
+    are broken at random: a fixed choice would go round in circles. Boltzmann's rule reads the network's
+    totals or, with `squashed`, the values in (-1, 1) that they stand for.
     """
-    switches = {"obey": obey, "random_ties": random_ties, "squashed": squashed, "hunches": hunches}
-    return record(temperature=float(temperature), epsilon=float(epsilon), **switches)
+    return record(temperature=float(temperature), epsilon=float(epsilon), obey=obey, squashed=squashed)
 
 
 @inline
@@ -128,14 +124,10 @@ def choose(net: Net, copy: int, view: View, player: int, how: Record) -> int:
     if way.obey:
         _keep_advised(net, copy, view, player)
     if way.epsilon == 0 or uniform(view.random) >= way.epsilon:
-        best, top, seen = -1, -math.inf, imprint(view.batch.slots[player]) if way.hunches else 0.0
+        best, top = -1, -math.inf
         for action in range(actions):
-            if odds[action]:
-                rank = hunch(seen, action) if way.hunches else q[action]
-                if rank > top:
-                    best, top = action, rank
-        if way.temperature == 0 and not way.random_ties:
-            return best
+            if odds[action] and q[action] > top:
+                best, top = action, q[action]
         _weigh(odds, q, q[best], way.temperature, way.squashed)
     return draw(odds, view.random)
 

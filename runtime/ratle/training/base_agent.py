@@ -211,14 +211,15 @@ class BaseAgent:
     ) -> tuple[Any, Doubles | None]:
         """The action for an observation, or for each of a stack, as in Stable-Baselines3.
 
-        Pass the state that comes back to the next call: plans, loops and memory live in it.
+        Pass the state that comes back to the next call: plans, loops and memory live in it. There is
+        one policy, the one that is evaluated, so `deterministic` changes nothing.
         """
         try:
             stack, policy = self.task.slots.stack(observation), self._policy
             if policy is None or policy.stack != stack:
                 self.require_actions()
                 policy = self._policy = Policy(self.learner, self.choices, stack, self._predict_random)
-            return policy(observation, state, episode_start, deterministic, action_mask)
+            return policy(observation, state, episode_start, action_mask)
         except (ValueError, LookupError, TypeError) as error:
             raise TaskError(f"the observation doesn't fit {self.task.observation_space}: {error}") from error
 

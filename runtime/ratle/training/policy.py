@@ -25,7 +25,7 @@ class Policy:
             self.view.actions.reshape(stack),
             self.view.allowed.reshape(*stack, len(choices)),
         )
-        self._decide = bind(decide, network.net, self.view, 1, learner.greedy)
+        self._decide = bind(decide, network.net, self.view, 1, learner.tested)
         self._remembers = any(x.source.startswith(("previous:", "taken:")) for x in network.advice.links)
         self._masked = False
 
@@ -34,7 +34,6 @@ class Policy:
         observation: Any,
         state: Doubles | None,
         episode_start: Any,
-        deterministic: bool,
         action_mask: Any,
     ) -> tuple[Any, Doubles | None]:
         view = self.view
@@ -43,8 +42,7 @@ class Policy:
             self._recall(state, episode_start)
         if action_mask is not None or self._masked:
             self._mask(action_mask)
-        how = self.learner.greedy if deterministic else self.learner.tested
-        if status := self._decide(self.network.net, view, self.count, how):
+        if status := self._decide(self.network.net, view, self.count, self.learner.tested):
             raise RunError(cause(status, self.network, view))
         actions = self.choices[self._chosen if self.stack else view.actions.item(0)]
         return (

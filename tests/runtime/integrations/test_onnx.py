@@ -3,6 +3,7 @@
 import functools
 import itertools
 
+import gymnasium
 import numpy as np
 import onnx
 import onnxruntime
@@ -70,7 +71,8 @@ def example(name):
     ],
 )
 def test_the_same_actions(env, text, keywords):
-    agent = advised(env, text, **keywords).learn(400)
+    cold = {"test_temperature": 0} if keywords.get("learner") == "thesis" else {}
+    agent = advised(env, text, **keywords, **cold).learn(400)
     if agent.learner_name == "replay" and not keywords:  # Its policy may still be raw, with silent layers.
         network, last = by_weights(agent).network, len(agent.network.table) - 1
         network.net.standard[0] = network.net.standard[1]
@@ -82,7 +84,12 @@ def test_the_same_actions(env, text, keywords):
             mask = info.get("action_mask")
             expected, ours = agent.predict(observation, ours, action_mask=mask)
             action, theirs, scores, _ = run(session, agent, observation, theirs, mask)
-            assert np.array_equal(action.reshape(np.shape(expected)), expected)
+            view = agent._policy.view
+            if len(view.actions) == 1 and np.count_nonzero(view.odds) > 1:  # a tie
+                assert view.odds[int(theirs[0, 0]) - 1]
+                theirs[:, 0] = view.batch.state[:, 0]
+            else:
+                assert np.array_equal(action.reshape(np.shape(expected)), expected)
             if agent.learner.learns:
                 assert scores == pytest.approx(agent._policy.view.batch.q, abs=1e-4)
             assert ours is None or theirs == pytest.approx(ours, abs=1e-6)
@@ -102,9 +109,50 @@ def test_never_holds_and_no_legal_action_gives_none():
     assert run(session, agent, seen, mask=np.array([1, 0, 0]))[0].tolist() == [0, -1]
 
 
-def test_advice_only_breaks_ties_at_random():
-    agent = advised("MountainCar-v0", "USE mountain_car IF TRUE THEN DO_NOT Coast END", learner="advice-only")
-    assert set(run(session_of(agent), agent, np.zeros((100, 2)))[0]) == {0, 2}
+class Hallway(gymnasium.Env):
+    """Pays 1 at the far end. A policy with a fixed choice for each cell must have all five right."""
+
+    observation_space, action_space = spaces.Box(0, 5, (1,)), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.cell = 0
+        return np.float32([0]), {}
+
+    def step(self, action):
+        self.cell = max(0, self.cell + 2 * action - 1)
+        return np.float32([self.cell]), float(self.cell == 5), self.cell == 5, False, {}
+
+
+@pytest.mark.parametrize("learner", ["replay", "advice-only", "rules", "thesis"])
+def test_where_advice_is_silent_evaluation_predict_and_the_model_all_get_through(learner):
+    text = "INPUT Cell IN [0, 5] ACTION Back, On IF Cell > 3.5 THEN On END"
+    agent = advised(
+        Hallway, text, learner=learner, **({"initial_weight": 1e-3} if learner == "thesis" else {})
+    )
+    session, env = session_of(agent), Hallway()
+
+    def gets_through(policy):
+        seen, _ = env.reset()
+        for _ in range(1_000):
+            seen, _, done, _, _ = env.step(policy(seen)[0].item())
+            if done:
+                return True
+        return False
+
+    assert agent.evaluate(5).tolist() == [1] * 5
+    assert gets_through(agent.predict)
+    assert gets_through(functools.partial(run, session, agent))
+
+
+@pytest.mark.parametrize("learner", ["replay", "advice-only", "rules", "thesis"])
+def test_the_model_takes_each_action_as_often_as_predict_in_every_row_run_and_session(learner):
+    agent = advised("MountainCar-v0", "USE mountain_car IF TRUE THEN DO_NOT Coast END", learner=learner)
+    seen, session = np.zeros((10_000, 2)), session_of(agent)
+    first, again, other = (run(x, agent, seen)[0] for x in (session, session, session_of(agent)))
+    shares = np.bincount(agent.predict(seen)[0], minlength=3) / len(seen)
+    assert min(shares[[0, 2]]) > 0.05
+    assert np.bincount(first, minlength=3) / len(seen) == pytest.approx(shares, abs=0.04)
+    assert [np.mean(first == x) for x in (again, other)] == pytest.approx([shares @ shares] * 2, abs=0.04)
 
 
 @pytest.mark.parametrize(

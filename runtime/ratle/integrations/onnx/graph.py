@@ -78,6 +78,12 @@ class Graph:
         self._nodes.append(helper.make_node(kind, names, [name := f"v{len(self._nodes)}"], **attributes))
         return Value(self, name)
 
+    def coins(self, like: Value) -> Value:
+        """Random truth values in that shape: the mask of a Dropout."""
+        dropped = self.op("Dropout", like, np.float32(0.5), np.True_)
+        self._nodes[-1].output.append(name := f"{dropped.name}.mask")
+        return Value(self, name)
+
     def join(self, *parts: Value) -> Value:
         return self.op("Concat", *parts, axis=1)
 

@@ -1,4 +1,4 @@
-"""`predict(deterministic=True)` as an ONNX model: from observations and state to actions and state."""
+"""`predict` as an ONNX model: from observations and state to actions and state."""
 
 import json
 from typing import Any
@@ -11,7 +11,6 @@ from ratle.integrations.onnx.advice import Cells
 from ratle.integrations.onnx.graph import Graph, Value
 from ratle.learners.base import Learner
 from ratle.network import dense
-from ratle.network.acting import FICKLENESS
 from ratle.network.forward import POLICY
 from ratle.network.model import Network
 
@@ -31,7 +30,7 @@ def to_onnx(learner: Learner, choices: list[Any], steps: int) -> onnx.ModelProto
     forbidden = cells.total(actions, actions, firing=crisp) > 0.5
     legal = graph.input("action_mask", bool, (BATCH, actions)) & ~forbidden
 
-    index = _choose(graph, learner, cells, slots, q, legal)
+    index = _choose(graph, learner, cells, q, legal)
     table = _choices(choices)
     stuck = legal.cast(float).reduce("Max").equals(0.0)
     action = graph.op("Gather", table, stuck.choose(np.int64(actions), index).reshape(-1))
@@ -79,20 +78,31 @@ def _layers(graph: Graph, network: Network, slots: Value) -> Value:
     return values.cast(float)
 
 
-def _choose(graph: Graph, learner: Learner, cells: Cells, slots: Value, q: Value, legal: Value) -> Value:
-    """The action's index, in the learner's greedy manner. `kernels.acting.choose` is the original."""
-    how = learner.greedy[0]
+def _choose(graph: Graph, learner: Learner, cells: Cells, q: Value, legal: Value) -> Value:
+    """The action's index. `network.acting.choose` is the original."""
+    how = learner.tested[0]
     if how["obey"]:
         favour = legal.choose(cells.total(0, learner.network.actions, firing=True), -np.inf)
         most = favour.reduce("Max")
         legal = legal & ~(favour < most - graph.op("Abs", most) * 1e-12)
-    if how["epsilon"] == 1:
-        q = graph.op("RandomUniformLike", q)
-    if how["hunches"]:
-        sizes = learner.task.slots.size, learner.network.actions
-        by_slot, by_action = (np.sqrt(np.arange(size) + np.pi) for size in sizes)
-        q = graph.op("Mod", graph.op("Abs", slots @ by_slot[:, None] * FICKLENESS * by_action), 1.0, fmod=1)
-    return graph.op("ArgMax", legal.choose(q, -np.inf), axis=1)
+    rank = _uniform(graph, q, learner.network.actions)
+    if how["temperature"]:  # Boltzmann's rule is the best of the values with Gumbel's noise added.
+        values = graph.op("Tanh", q * 0.5) if how["squashed"] else q
+        rank = values / float(how["temperature"]) - graph.op("Log", graph.op("Log", rank + 1e-300) * -1.0)
+    elif how["epsilon"] < 1:
+        legal = legal & ~(q < legal.choose(q, -np.inf).reduce("Max"))
+    return graph.op("ArgMax", legal.choose(rank, -np.inf), axis=1)
+
+
+def _uniform(graph: Graph, like: Value, columns: int) -> Value:
+    """Independent numbers in [0, 1), in each row, run and session.
+
+    In onnxruntime, every session of a process draws the same from RandomUniformLike. Dropout's masks
+    differ, so the draws are shifted by a number whose bits come from those.
+    """
+    places = 0.5 ** np.arange(1, 17)
+    shift = graph.coins(like.reshape(-1, columns, 1) * places).choose(places, 0.0).reduce("Sum", keep=False)
+    return graph.op("Mod", graph.op("RandomUniformLike", like) + shift, 1.0, fmod=1)
 
 
 def _choices(choices: list[Any]) -> np.ndarray:

@@ -94,7 +94,6 @@ class ReplayLearner(Learner):
         self.network = Network(task.slots, actions, architecture)
         random = np.random.default_rng(seed)
         self.network.initialize_hidden(random)  # with outputs of zero, so that only the advice speaks
-        self.selections, self._raw_greedy = (selection(), selection()), selection(obey=True, hunches=True)
         rows = max(min(settings.capacity, MEMORY_BUDGET // (4 * task.slots.size)), 2 * settings.batch)
         rows -= rows % task.players
         places = TRIES // max(actions, 1) if tabular and settings.epsilon else 0
@@ -114,7 +113,7 @@ class ReplayLearner(Learner):
             settings=settings.as_record(),
             tally=tally(),
             standings=standings(),
-            greedy=selection(random_ties=True),
+            greedy=selection(),
             literal=selection(obey=True, epsilon=1.0),
             updates=1.0 if settings.updates is None else settings.updates,
             epsilon=settings.epsilon * (UNRELATED if tabular else 1.0),
@@ -126,11 +125,7 @@ class ReplayLearner(Learner):
     @property
     def tested(self) -> Record:
         """Until weights that have learned replace it, the advice is followed as `advice-only` follows it."""
-        return self.state.literal if self.state.standings["raw"][0] else self.selections[0]
-
-    @property
-    def greedy(self) -> Record:
-        return self._raw_greedy if self.state.standings["raw"][0] else self.selections[1]
+        return self.state.literal if self.state.standings["raw"][0] else self.state.greedy
 
     def _strides(self) -> Strides:
         """Step sizes under which a threshold moves by a share of its input's range, whatever that is.

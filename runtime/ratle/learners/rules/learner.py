@@ -95,7 +95,6 @@ class RulesLearner(Learner):
     def __init__(self, settings: RulesSettings, task: Task, actions: int, seed: int) -> None:
         super().__init__(settings, task, actions, seed)
         self.network = Network(task.slots, actions, Architecture(crisp=True))
-        self.selections = selection(random_ties=True), selection()
         self._tuned: list[Rule] = []
         self.state = self._new_state()
 
@@ -128,7 +127,7 @@ class RulesLearner(Learner):
             credits=np.zeros((self.task.players, len(rules)), CREDIT),
             waits=np.zeros(self.task.players, WAIT),
             settings=self.settings.as_record(),
-            exploring=selection(random_ties=True),
+            exploring=selection(),
         )
 
     def _shares(self) -> tuple[Record, list[int]]:

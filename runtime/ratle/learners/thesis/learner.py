@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ratle.advice.linker import Linked
 from ratle.envs.task import Task
-from ratle.kernels.jit import Doubles, record
+from ratle.kernels.jit import Doubles, Record, record
 from ratle.learners.base import Learner, Settings
 from ratle.learners.bounds import Bound, memory_bounds
 from ratle.learners.memory import new_memory
@@ -28,7 +28,7 @@ class ThesisSettings(Settings):
     hidden: int = Field(15, ge=1, le=4096, description="sigmoid units in the hidden layer")
     initial_weight: float = Field(0.1, ge=0, description="weights start at random within this of zero")
     temperature: float = Field(0.215, ge=0, description="of Boltzmann choice among the Q values, in training")
-    test_temperature: float = Field(0.04, ge=0, description="the same in evaluation; 0 takes the best")
+    test_temperature: float = Field(0.04, ge=0, description="the same in the policy; 0 takes the best")
     extra_links: int = Field(
         12, ge=0, description="the most near-zero links into and out of a unit of advice"
     )
@@ -61,10 +61,7 @@ class ThesisLearner(Learner):
         self.network = Network(task.slots, actions, architecture)
         self._initialize_weights(np.random.default_rng(seed))
         self._scale_inputs()
-        self.selections = (
-            selection(temperature=settings.test_temperature, obey=obey, squashed=True),
-            selection(obey=obey),
-        )
+        self._tested = selection(temperature=settings.test_temperature, obey=obey, squashed=True)
         method, steps = _REPLAYS[settings.replay]
         rows = (2 + steps * settings.replay_size) * task.players
         self.state = Thesis(
@@ -78,6 +75,10 @@ class ThesisLearner(Learner):
             tally=record(stretches=0, start=0, rewards=0.0, unit=1.0),
             exploring=selection(temperature=settings.temperature, obey=obey, squashed=True),
         )
+
+    @property
+    def tested(self) -> Record:
+        return self._tested
 
     def _initialize_weights(self, random: np.random.Generator) -> None:
         for index, layer in enumerate(self.network.table):

@@ -4,13 +4,13 @@ import copy
 
 import numpy as np
 import pytest
-from tests.runtime.learners.test_replay import Gate
 
 import ratlec
 from ratle import Agent
 from ratle.kernels.jit import bind
 from ratle.learners.replay.stage import play
 from ratle.network.forward import POLICY
+from tests.runtime.learners.replay.test_replay import Gate
 from tests.runtime.support import advised
 
 CAR = "MountainCar-v0"
@@ -21,21 +21,12 @@ GAPS = {
 }
 
 
-@pytest.mark.parametrize("deterministic", [True, False])
 @pytest.mark.parametrize(("rules", "tied"), GAPS.values(), ids=GAPS)
-def test_actions_that_the_advice_leaves_open_are_taken_equally_often(rules, tied, deterministic):
+def test_actions_that_the_advice_leaves_open_are_taken_equally_often(rules, tied):
     agent = advised(CAR, f"USE mountain_car {rules}")
-    seen = np.random.default_rng(0).uniform([-0.51, 0], [-0.5, 0.001], (3_000, 2))
-    shares = np.bincount(agent.predict(seen, deterministic=deterministic)[0], minlength=3) / len(seen)
+    seen = np.tile([-0.5, 0], (3_000, 1))
+    shares = np.bincount(agent.predict(seen)[0], minlength=3) / len(seen)
     assert shares == pytest.approx(np.isin(range(3), tied) / len(tied), abs=0.04)
-
-
-def test_a_deterministic_choice_is_the_same_every_time_and_is_the_one_explained():
-    agent = advised(CAR, f"USE mountain_car {GAPS['no rule fires'][0]}")
-    seen = np.random.default_rng(0).uniform([-1, -0.01], [0, 0.01], (30, 2))
-    actions = agent.predict(seen)[0].tolist()
-    assert [agent.predict(row)[0] for row in seen] == actions
-    assert [(x := agent.explain(row)).actions.index(x.action) for row in seen] == actions
 
 
 def test_an_untrained_agent_scores_what_the_advice_alone_does():

@@ -78,6 +78,8 @@ def test_it_has_its_advice_weights_replay_and_history(saved):
 
 def test_it_chooses_as_it_chose(saved):
     agent, facts = saved
+    if agent.learner_name == "thesis":  # What was recorded is its best action.
+        agent = agent.copy(test_temperature=0)
     assert_chooses_as_recorded(agent, facts["choices"], values=True)
 
 
