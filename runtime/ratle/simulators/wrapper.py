@@ -80,7 +80,8 @@ class Simulator(gymnasium.Env[Singles, Any], abc.ABC):
         self._take(action)
         reward, terminated, truncated = _STEPS[type(self.world)](self.world, self._actions, self._slots)
         self._playing = not terminated
-        return self._observation(), float(reward), bool(terminated), bool(truncated), self._tally()
+        reward = float(reward) + 0.0  # Kernels don't keep the sign of zero.
+        return self._observation(), reward, bool(terminated), bool(truncated), self._tally()
 
     def _take(self, action: Any) -> None:
         chosen = np.asarray(action).ravel().tolist()

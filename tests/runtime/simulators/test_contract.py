@@ -18,7 +18,7 @@ from ratle_ir import RatleError
 
 IDS = [name for name in gymnasium.registry if name.startswith("ratle/")]
 each_simulator = pytest.mark.parametrize("name", IDS)
-each_long_game = pytest.mark.parametrize("name", IDS[:2])
+each_long_game = pytest.mark.parametrize("name", IDS[:4])
 
 
 def play(env, seed, steps=150):
@@ -35,7 +35,8 @@ def play(env, seed, steps=150):
 
 
 def test_the_simulators_are_registered_without_loading_numba():
-    assert IDS == ["ratle/Pengo-v0", "ratle/Soccer-v0", "ratle/LeftRight-v0", "ratle/Junction-v0"]
+    names = ["Pengo", "Soccer", "Inventory", "Dispatch", "LeftRight", "Junction"]
+    assert [f"ratle/{name}-v0" for name in names] == IDS
     code = "import sys, ratle.simulators; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
@@ -86,10 +87,11 @@ def test_it_truncates_by_itself_and_reports_its_tally(name):
 
 
 @each_simulator
-@pytest.mark.parametrize("fill", [-1, 11, 0.5, np.nan])
+@pytest.mark.parametrize("fill", [-1, "one too many", 0.5, np.nan])
 def test_an_action_outside_the_space_is_refused(name, fill):
     env = gymnasium.make(name).unwrapped
     env.reset(seed=0)
+    fill = len(env.action_names) if fill == "one too many" else fill
     with pytest.raises(RatleError, match="is not an action of"):
         env.step(np.full(env.action_space.shape, fill))
 
@@ -107,13 +109,13 @@ def test_rendering_shows_the_state(name, mode):
     env = gymnasium.make(name, render_mode=mode)
     frames = []
     for seed in (0, 1, 0):
-        env.reset(seed=seed)
+        play(env, seed, steps=3)
         frames.append(env.render())
     assert np.array_equal(frames[0], frames[2])
     assert not np.array_equal(frames[0], frames[1])
 
 
-@each_long_game
+@pytest.mark.parametrize("name", IDS[:2])
 def test_its_vocabulary_names_every_slot_and_action_in_order(name):
     env = gymnasium.make(name).unwrapped
     delta = ratlec.compile_text(f"USE {name.removeprefix('ratle/').removesuffix('-v0').lower()}")
