@@ -7,7 +7,7 @@ from benchmarks.thesis import claims
 from benchmarks.thesis.claims import ADVICE, ARRIVALS, BAD_ADVICE, CLAIMS, PUBLISHED, STATISTICS
 from benchmarks.thesis.run import CHAPTER, OUT
 from ratle.study.results import Results
-from ratle.study.statistics import Estimate
+from ratle.training.evaluation import Estimate
 
 Studies = Mapping[str, Results]
 Rows = Iterator[Sequence[str]]

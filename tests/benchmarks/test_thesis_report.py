@@ -9,7 +9,7 @@ from benchmarks.thesis.tables import TABLES
 from ratle.learners.thesis.learner import ThesisSettings
 from ratle.study.file import read_study
 from ratle.study.results import Finding
-from ratle.study.statistics import Estimate
+from ratle.training.evaluation import Estimate
 
 
 def test_every_claim_compares_conditions_that_its_study_has():

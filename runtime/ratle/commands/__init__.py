@@ -1,7 +1,21 @@
 """The commands. They alone call the compiler."""
 
 import io
+import os
 import sys
+from typing import NoReturn
+
+#: The shell's exit status for a command that Ctrl-C ended.
+INTERRUPTED = 130
+
+
+def leave(status: int) -> NoReturn:
+    """Exit, without waiting for a compile that Ctrl-C has abandoned."""
+    if (jit := sys.modules.get("ratle.kernels.jit")) and jit.is_compiling():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)
 
 
 def print_leniently() -> None:

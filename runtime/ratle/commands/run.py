@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ratle.commands import print_leniently
+from ratle.commands import INTERRUPTED, leave, print_leniently
 from ratle.commands.running.options import Budget, Options, Pair, Scheduled
 from ratle_ir import RatleError
 
@@ -31,7 +31,9 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--episodes", type=Budget(), help="The same in episodes, which @N and --eval-every then count.")
 @click.option("--target-return", type=float, metavar="R", help="Stop once an evaluation reaches R.")
 @click.option("--eval-every", type=click.IntRange(1), metavar="N", help="The gap between evaluations.")
-@click.option("--eval-episodes", type=click.IntRange(1, 10**6), metavar="K", help="Episodes in each [20].")
+@click.option(
+    "--eval-episodes", type=click.IntRange(1, 10**6), metavar="K", help="Episodes in each [as needed]."
+)
 @click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), metavar="S", help="The same seed gives the same run [0]."
 )
@@ -59,10 +61,13 @@ def main(**flags: Any) -> None:
     options = Options(**flags)
     options.check()
     print_leniently()
-    from ratle.commands.running.main import run
-
     try:
-        sys.exit(run(options))
+        from ratle.commands.running.main import run
+
+        leave(run(options))
+    except KeyboardInterrupt:
+        click.echo("Stopped.", err=True)
+        leave(INTERRUPTED)
     except RatleError as error:
         click.echo(str(error) if hasattr(error, "diagnostics") else f"error: {error}", err=True)
         sys.exit(1)

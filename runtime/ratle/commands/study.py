@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.console import Console
 
-from ratle.commands import print_leniently
+from ratle.commands import INTERRUPTED, leave, print_leniently
 from ratle.commands.running.options import Pair, literal
 from ratle.sources.reader import Reader
 from ratle_ir import Delta, RatleError
@@ -40,7 +40,7 @@ _FILE = click.Path(path_type=Path, readable=False)
 @click.option("--steps", type=click.IntRange(0), help="Each run's budget.  [default: 30000]")
 @click.option("--episodes", type=click.IntRange(0), help="The budget in episodes instead.")
 @click.option("--eval-every", type=click.IntRange(0), help="The gap between scores.  [default: a tenth]")
-@click.option("--eval-episodes", type=click.IntRange(1), help="Episodes in each score.  [default: 20]")
+@click.option("--eval-episodes", type=click.IntRange(1), help="Episodes in each score.  [default: as needed]")
 @click.version_option(package_name="ratle")
 def main(
     file: Path | None,
@@ -69,7 +69,7 @@ def main(
         sys.exit(1)
     except KeyboardInterrupt:
         click.echo(f"Stopped. The finished runs are in {out}, and the same command does the rest.", err=True)
-        sys.exit(130)
+        leave(INTERRUPTED)
 
 
 def _comparison(advice: Path, keys: dict[str, Any]) -> "Study":

@@ -12,7 +12,6 @@ from pathlib import Path
 import click
 
 from ratle.agent import Agent
-from ratle.commands.running.main import stopping_on_signals
 from ratle.commands.running.options import literal
 from ratle.commands.running.progress import Display
 from ratle.commands.running.start import named_environment
@@ -31,6 +30,7 @@ from ratle.teach.views import warm_up
 from ratle.training.checkpoints.archive import CHECKPOINT
 from ratle.training.checkpoints.folder import RunFolder
 from ratle.training.history import Lesson
+from ratle.training.interrupts import stopping_on_signals
 from ratle_ir import Delta, RatleError
 
 

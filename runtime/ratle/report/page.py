@@ -46,7 +46,7 @@ def report(
         refinement=refinement,
         frame=curve,
         threshold=threshold,
-        curve=curve.curve(history.evaluations, history.arrivals, threshold) if history.evaluations else None,
+        curve=curve.curve(history.curve, history.arrivals, threshold) if history.evaluations else None,
         listed=[review.verdicts[at] for at in wording.most_urgent(review.verdicts, MOST_ROWS)],
         pairs=list(islice(pairs, MOST_ROWS)) if refinement.changed else [],
         program=_program(refinement.advice) if refinement.changed and few else "",

@@ -9,7 +9,7 @@ from ratle.study.results import Results
 from ratle.study.tables import show
 
 NONE, ALONE, REFINED = "No advice", "Advice alone", "Advice refined"
-STEPS, EVAL_EPISODES = 30_000, 20
+STEPS = 30_000
 
 
 def advice_study(advice: Path, keys: Mapping[str, Any], learner: str | None = None) -> Study:
@@ -20,7 +20,7 @@ def advice_study(advice: Path, keys: Mapping[str, Any], learner: str | None = No
         for key, value in keys.get("settings", {}).items()
         if key.replace("-", "_") == "episode_limit"
     }
-    values: dict[str, Any] = {"title": f"Does {advice.name} help?", "eval_episodes": EVAL_EPISODES}
+    values: dict[str, Any] = {"title": f"Does {advice.name} help?"}
     values |= {"learner": learner} if "episodes" in keys else {"learner": learner, "steps": STEPS}
     values["condition"] = [
         {"name": NONE},

@@ -66,7 +66,7 @@ def _rehearse(study: Study, plans: Iterable[Plan]) -> None:
                 if event.advice:
                     agent.advise(ratle_ir.loads(plan.advice[event.advice]))
             agent.learn(1)
-            known = measure(agent, 1, plan.setup.eval_seed)
+            known = measure(agent.play(1, plan.setup.eval_seed, horizon=1))
             for x in study.comparison:
                 if plan.restartable and plan.name in (x.condition, x.against) and x.statistic not in known:
                     raise StudyError(f"it has no statistic `{x.statistic}`; {suggest(x.statistic, known)}")

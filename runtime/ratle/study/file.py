@@ -71,7 +71,7 @@ class Comparison(_Table):
 
 class Study(Recipe):
     title: str = ""
-    eval_episodes: int = Field(100, ge=1, le=1_000_000)
+    eval_episodes: int | None = Field(None, ge=1, le=1_000_000)
     eval_seed: int = Field(0, ge=0, le=10**9)  # training episodes have larger seeds
     confidence: float = Field(0.95, gt=0, lt=1)
     condition: list[Condition] = Field(min_length=1)

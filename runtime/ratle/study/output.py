@@ -9,8 +9,8 @@ from typing import Any
 
 from ratle.study import StudyError
 from ratle.study.results import Results
-from ratle.study.statistics import Estimate
 from ratle.study.tables import escape, legend, tables
+from ratle.training.evaluation import Estimate
 from ratle_ir.files import write_atomically
 
 Row = dict[str, Any]
@@ -64,10 +64,14 @@ def _interval(estimate: Estimate) -> Row:
 def _runs(results: Results) -> Iterator[Row]:
     for name, runs in results.scores.items():
         for seed, run in runs.items():
-            for at, advised, steps, episodes, means in run:
-                row = {"condition": name, "seed": seed, "at": at, "advised": advised}
-                row |= {"trained_steps": steps, "trained_episodes": episodes}
-                yield row | {f"info_{x}" if x in row else x: means.get(x) for x in results.statistics}
+            for score in run:
+                row = {"condition": name, "seed": seed, "at": score.at, "advised": score.advised}
+                row |= {"trained_steps": score.steps, "trained_episodes": score.episodes}
+                sizes = {"eval_episodes": score.eval_episodes, "cut_at": score.cut_at}
+                means = {
+                    f"info_{x}" if x in row | sizes else x: score.means.get(x) for x in results.statistics
+                }
+                yield row | means | sizes
 
 
 def _curves(results: Results, name: str) -> Iterator[Row]:

@@ -3,20 +3,24 @@
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import ratle_ir
 from ratle.envs.making import runs_code
-from ratle.envs.task import Task
+from ratle.envs.spaces import choices
+from ratle.envs.task import Task, stated_limit
 from ratle.learners import learner_class
 from ratle.study import StudyError
 from ratle.study.file import Condition, Study
 from ratle.study.runs import Branch, Event, Setup, code_digest, digest
-from ratle.training.drivers import CompiledDriver, driver_for
+from ratle.training.drivers import FOREVER, CompiledDriver, driver_for
+from ratle.training.evaluation import allowance
 from ratle_ir import Delta, RatleError
 
+#: The fewest test episodes of a run that is scored at each tenth of its budget.
+USUAL_EPISODES = 20
 #: Reads a file of advice, given the deltas that come before it and the condition's `env`.
 Reader = Callable[[Path, Sequence[Delta], str | None], Delta]
 #: A condition's advice in order of arrival, with when each arrives.
@@ -76,11 +80,11 @@ def plan_study(study: Study, folder: Path, read: Reader) -> dict[str, Plan]:
             given = deltas(files, condition.env)
             schedules.append([(at, delta) for (at, _), delta in zip(arrivals, given, strict=True)])
     named = {delta.environment for schedule in schedules for _, delta in schedule if delta.environment}
-    plans = {}
+    plans, given_anywhere = {}, [delta for schedule in schedules for _, delta in schedule]
     for condition, schedule in zip(conditions, schedules, strict=True):
         with blame(condition.name):
             env = _environment(condition, schedule, named, folder)
-            plans[condition.name] = _plan(study, condition, env, schedule)
+            plans[condition.name] = _plan(study, condition, env, schedule, given_anywhere)
     for x in study.comparison:
         for name, at in ((x.condition, x.at), (x.against, x.other_at)):
             if isinstance(at, int):
@@ -115,20 +119,23 @@ def _environment(condition: Condition, schedule: Schedule, named: set[str], fold
     return env
 
 
-def _plan(study: Study, condition: Condition, env: str, schedule: Schedule) -> Plan:
+def _plan(study: Study, condition: Condition, env: str, schedule: Schedule, others: list[Delta]) -> Plan:
     asked = next((delta for _, delta in schedule if delta.learner), None)
     learner = condition.learner or (asked and asked.learner) or "replay"
     given = (asked.settings if asked and asked.learner == learner else {}) | condition.settings
     task = Task(env, None, condition.env_args)
     with task.env:
+        settings = learner_class(learner).Settings.parse(given)
         setup = Setup(
             env=env,
             env_args=condition.env_args,
             learner=learner,
-            settings=learner_class(learner).Settings.parse(given).model_dump(),
+            settings=settings.model_dump(),
             unit="episodes" if condition.steps is None else "steps",
             eval_episodes=study.eval_episodes,
             eval_seed=study.eval_seed,
+            horizon=FOREVER if settings.episode_limit else _horizon(study, task),
+            actions=_actions(task, schedule, others),
             code=code_digest(task),
         )
     written = [(at, *_written(delta)) for at, delta in schedule]
@@ -137,10 +144,34 @@ def _plan(study: Study, condition: Condition, env: str, schedule: Schedule) -> P
         baseline=condition.baseline or condition.name,
         seeds=tuple(condition.seeds),
         setup=setup,
-        events=_events(condition, [Event(at, key) for at, key, _ in written]),
+        events=_events(
+            condition, [Event(at, key) for at, key, _ in written], sized=study.eval_episodes is None
+        ),
         advice={key: text for _, key, text in written},
         restartable=driver_for(task.env) is CompiledDriver,
     )
+
+
+def _horizon(study: Study, task: Task) -> int:
+    """Episodes with no time limit may never end, so by default they are cut where training pays for them.
+
+    That is the same for every score, so that they can be compared.
+    """
+    budgets = [condition.steps for condition in study.conditions()]
+    if study.eval_episodes or stated_limit(task.env) or None in budgets:
+        return FOREVER
+    return min(task.limit, allowance(max(steps or 0 for steps in budgets) // USUAL_EPISODES))
+
+
+def _actions(task: Task, schedule: Schedule, others: list[Delta]) -> str:
+    """For a condition that starts without points to choose among: those of its later advice, or another's."""
+    if choices(task.action_space, ()) or any(delta.actions for at, delta in schedule if not at):
+        return ""
+    for delta in (*(delta for _, delta in schedule), *others):
+        with suppress(RatleError):  # It may be for another condition's environment.
+            if choices(task.action_space, delta.actions):
+                return ratle_ir.dumps(Delta(ir_version=ratle_ir.IR_VERSION, actions=delta.actions))
+    return ""
 
 
 def _written(delta: Delta) -> tuple[str, str]:
@@ -149,7 +180,7 @@ def _written(delta: Delta) -> tuple[str, str]:
     return digest(content), ratle_ir.dumps(delta)
 
 
-def _events(condition: Condition, advice: list[Event]) -> tuple[Event, ...]:
+def _events(condition: Condition, advice: list[Event], sized: bool) -> tuple[Event, ...]:
     budget = condition.steps or condition.episodes or 0
     if advice and advice[-1].at > budget:
         raise StudyError(f"advice arrives at {advice[-1].at:,}, which is past the budget of {budget:,}")
@@ -160,5 +191,7 @@ def _events(condition: Condition, advice: list[Event]) -> tuple[Event, ...]:
     for at in sorted({*regular, *condition.eval_at, *(event.at for event in advice), budget}):
         arriving = [event for event in advice if event.at == at]
         if at <= budget:
-            events += [Event(at)] * bool(arriving and at) + arriving + [Event(at)]
+            events += (
+                [Event(at)] * bool(arriving and at) + arriving + [Event(at, final=sized and at == budget)]
+            )
     return tuple(events)

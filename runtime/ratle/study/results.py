@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ratle.learners import learner_class
 from ratle.study import StudyError
 from ratle.study.file import Comparison, Moment, Study, suggest
 from ratle.study.plan import Plan
 from ratle.study.runs import Score
-from ratle.study.statistics import Estimate, Sample, difference, estimate, holm, paired
+from ratle.study.statistics import Sample, combine, difference, estimate, holm, paired
+from ratle.training.evaluation import Estimate
 
 
 @dataclass(frozen=True)
@@ -52,34 +54,43 @@ class Results:
             key=lambda at: math.fsum(self.sample(condition, at=at).values()),
         )
 
-    def sample(self, condition: str, statistic: str = "return", at: Moment = "final") -> Sample:
+    def sample(self, condition: str, statistic: str = "return", at: Moment = "final") -> dict[int, float]:
         """Each seed's score at a moment. At a point where advice arrives, that is just after it."""
+        found = self._sample(condition, statistic, at)
+        return dict(zip(found.seeds, found.means.tolist(), strict=True))
+
+    def _sample(self, condition: str, statistic: str, at: Moment) -> Sample:
         if statistic not in self.statistics:
             raise StudyError(f"there is no statistic `{statistic}`; {suggest(statistic, self.statistics)}")
         plan = self.plans[condition]
         if at == "mean" and plan.budget:
-            return {
-                seed: float(np.trapezoid([score.means[statistic] for score in run], plan.points))
-                / plan.budget
-                for seed, run in self.scores[condition].items()
-                if all(statistic in score.means for score in run)
-            }
+            edges = np.array([plan.points[0], *plan.points, plan.points[-1]])
+            weights = (edges[2:] - edges[:-2]) / (2 * plan.budget)  # of the trapezoid rule
+            columns = [self._column(condition, statistic, index) for index in range(len(weights))]
+            return combine(columns, weights.tolist())
         point = self.best(condition) if at == "best" else plan.budget if isinstance(at, str) else at
         return self._column(condition, statistic, plan.index(point))
 
     def _column(self, condition: str, statistic: str, index: int) -> Sample:
-        runs = self.scores[condition].items()
-        return {seed: run[index].means[statistic] for seed, run in runs if statistic in run[index].means}
+        scores = {seed: run[index] for seed, run in self.scores[condition].items()}
+        return Sample.of(
+            {
+                seed: (x.means[statistic], x.luck[statistic])
+                for seed, x in scores.items()
+                if statistic in x.means
+            },
+            learner_class(self.plans[condition].setup.learner).learns,
+        )
 
     def estimate(self, condition: str, statistic: str = "return", at: Moment = "final") -> Estimate:
-        return estimate(self.sample(condition, statistic, at), self.study.confidence)
+        return estimate(self._sample(condition, statistic, at), self.study.confidence)
 
     def compare(self, comparisons: Iterable[Comparison]) -> list[Finding]:
         """Test these comparisons as one family."""
         tests = []
         for x in comparisons:
-            one = self.sample(x.condition, x.statistic, x.at)
-            other = self.sample(x.against, x.statistic, x.other_at)
+            one = self._sample(x.condition, x.statistic, x.at)
+            other = self._sample(x.against, x.statistic, x.other_at)
             test = "paired t" if paired(one, other) else "Welch t"
             tests.append((x, difference(one, other, self.study.confidence), test))
         corrected = holm([found.p for _, found, _ in tests])

@@ -7,7 +7,7 @@ import math
 import numbers
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,9 @@ from ratle.agent import Agent
 from ratle.envs.making import layers
 from ratle.envs.task import Task
 from ratle.study import StudyError
+from ratle.study.statistics import luck_of
 from ratle.training.drivers import CompiledDriver, PythonDriver
+from ratle.training.evaluation import LEAST_STEPS, Scores, Size, allowance
 from ratle_ir import Delta, RatleError
 
 
@@ -30,6 +32,7 @@ class Event(NamedTuple):
 
     at: int
     advice: str = ""
+    final: bool = False  # the score is a run's result, and by default gets more episodes
 
 
 class Score(NamedTuple):
@@ -40,6 +43,9 @@ class Score(NamedTuple):
     steps: int
     episodes: int
     means: dict[str, float]
+    luck: dict[str, list[float]]  # see `statistics.luck_of`
+    eval_episodes: int
+    cut_at: int | None
 
 
 @dataclass(frozen=True)
@@ -51,14 +57,18 @@ class Setup:
     learner: str
     settings: Mapping[str, Any]
     unit: Literal["steps", "episodes"]
-    eval_episodes: int
+    eval_episodes: int | None
     eval_seed: int
+    horizon: int  # where test episodes are cut
+    actions: str  # a delta's JSON, with the points of the action space if no advice names them in time
     code: str  # what `code_digest` gave where the study was planned
 
     @contextmanager
     def agent(self, seed: int) -> Iterator[Agent]:
         agent = Agent(self.env, seed=seed, learner=self.learner, env_args=self.env_args, **self.settings)
         with agent.task.env, agent.task.eval_env:
+            if self.actions:
+                agent.advise(_delta(self.actions))
             yield agent
 
 
@@ -106,7 +116,9 @@ def _runtime_digest() -> list[str]:
     root = Path(ratle.__file__).parent
     onlookers = ("commands", "explain", "integrations", "report", "study", "teach")
     files = sorted(path for path in root.rglob("*.py") if path.relative_to(root).parts[0] not in onlookers)
-    return [_file_digest(path) for path in (*files, Path(__file__))]
+    return [
+        _file_digest(path) for path in (*files, Path(__file__), Path(__file__).with_name("statistics.py"))
+    ]
 
 
 @functools.cache
@@ -138,12 +150,14 @@ def _follow(agent: Agent, job: Job, branches: list[Branch], done: int, scores: l
         *others, branches = ways.values()
         for other in others:
             twin = agent.copy()
-            yield from _follow(twin, job, other, done + 1, scores + _happen(twin, job, other[0], done))
-        scores, done = scores + _happen(agent, job, branches[0], done), done + 1
+            yield from _follow(
+                twin, job, other, done + 1, scores + _happen(twin, job, other[0], done, scores)
+            )
+        scores, done = scores + _happen(agent, job, branches[0], done, scores), done + 1
 
 
-def _happen(agent: Agent, job: Job, branch: Branch, index: int) -> list[Score]:
-    (at, advice), setup = branch.events[index], job.setup
+def _happen(agent: Agent, job: Job, branch: Branch, index: int, earlier: list[Score]) -> list[Score]:
+    (at, advice, final), setup = branch.events[index], job.setup
     try:
         if agent.learner.learns and (more := at - getattr(agent, setup.unit)) > 0:
             agent.learn(**{setup.unit: more})
@@ -151,8 +165,15 @@ def _happen(agent: Agent, job: Job, branch: Branch, index: int) -> list[Score]:
             agent.advise(_delta(job.advice[advice]))
             return []
         advised = sum(bool(event.advice) for event in branch.events[:index])
-        means = measure(agent, setup.eval_episodes, setup.eval_seed)
-        return [Score(at, advised, agent.steps, agent.episodes, means)]
+        if not agent.learner.learns and earlier and earlier[-1].advised == advised:
+            return [earlier[-1]._replace(at=at)]
+        scores = Scores(agent, setup.eval_seed, setup.horizon)
+        values = measure(_test_episodes(scores, setup, final, earlier[-1].steps if earlier else 0))
+        means = {name: math.fsum(each.values()) / len(each) for name, each in values.items()}
+        luck = {name: luck_of(each) for name, each in values.items()}
+        return [
+            Score(at, advised, agent.steps, agent.episodes, means, luck, len(scores.returns), scores.cut_at)
+        ]
     except RatleError as error:
         raise StudyError(f"condition `{branch.name}`, seed {job.seed}: {error}") from None
 
@@ -162,17 +183,26 @@ def _delta(text: str) -> Delta:
     return Delta.model_validate_json(text)
 
 
-def measure(agent: Agent, episodes: int, seed: int) -> dict[str, float]:
-    """Each statistic's mean, over the test episodes that report it."""
-    values = defaultdict(list)
-    for driver in agent.play(episodes, seed):
+def _test_episodes(scores: Scores, setup: Setup, final: bool, last_scored: int) -> Iterator[PythonDriver]:
+    """By default, as many as training has paid for. Their luck can't be told from fewer than two."""
+    agent = scores.agent
+    if final or not agent.learner.learns:
+        return scores.final_episodes(Size(allowance(agent.steps), setup.eval_episodes, fewest=2))
+    steps = allowance(agent.steps - last_scored, LEAST_STEPS // 2)
+    return scores.episodes(Size(steps, setup.eval_episodes, fewest=2))
+
+
+def measure(episodes: Iterable[PythonDriver]) -> dict[str, dict[int, float]]:
+    """Each statistic's value, in each of these episodes that reports it."""
+    values: dict[str, dict[int, float]] = defaultdict(dict)
+    for episode, driver in enumerate(episodes):
         clock = driver.rollout.clock[0]
-        values["return"].append(float(clock["score"]))
-        values["length"].append(float(clock["length"]))
+        values["return"][episode] = float(clock["score"])
+        values["length"][episode] = float(clock["length"])
         for name, value in _final_info(driver).items():
             if isinstance(value, numbers.Real | np.bool_) and math.isfinite(value):
-                values[f"info_{name}" if name in ("return", "length") else str(name)].append(float(value))
-    return {name: math.fsum(each) / len(each) for name, each in values.items()}
+                values[f"info_{name}" if name in ("return", "length") else str(name)][episode] = float(value)
+    return values
 
 
 def _final_info(driver: PythonDriver) -> Mapping[str, Any]:

@@ -1,52 +1,82 @@
-"""Student's intervals and tests over seeds, and Holm's correction."""
+"""Student's intervals and tests over seeds and test episodes together, and Holm's correction.
+
+Runs are scored on the same episodes, so seeds and episodes are crossed random effects: more seeds never
+average the episodes' luck away. A mean's variance is the sum of a part for each.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-#: A number for each seed.
-Sample = Mapping[int, float]
+from ratle.kernels.jit import Doubles
+from ratle.training.evaluation import Estimate, all_equal, sign_test, student
+
+#: Episode n falls in block n mod this. Only the blocks' totals are kept, however many episodes there are.
+BLOCKS = 50
 
 
-class Estimate(NamedTuple):
-    """A mean, half the width of its confidence interval, and the two-sided p of its being zero.
+def luck_of(values: Mapping[int, float]) -> list[float]:
+    """What each block adds to the mean of these values by episode. The squares sum to the mean's variance."""
+    episodes, numbers = np.array(list(values)) % BLOCKS, np.array(list(values.values()))
+    blocks = len(set(episodes))
+    if blocks < 2:
+        return []
+    deviations = (numbers - numbers.mean()) * (not all_equal(numbers))
+    totals = np.bincount(episodes, deviations) / len(numbers)
+    return [float(total) for total in totals * math.sqrt(blocks / (blocks - 1))]
 
-    The last two are NaN when there are too few seeds to tell.
-    """
 
-    mean: float
-    margin: float
-    p: float
+@dataclass(frozen=True)
+class Sample:
+    """A condition's runs at one moment."""
 
-    @property
-    def low(self) -> float:
-        return self.mean - self.margin
+    seeds: tuple[int, ...]
+    means: Doubles  # [seed]
+    luck: Doubles  # [seed, block]
+    blocks: int  # those that hold episodes
+    fixed: bool  # nothing is learned, so the seed plays no part
 
-    @property
-    def high(self) -> float:
-        return self.mean + self.margin
+    @classmethod
+    def of(cls, runs: Mapping[int, tuple[float, Sequence[float]]], learns: bool = True) -> "Sample":
+        """From each seed's mean and its `luck_of`."""
+        seeds = tuple(sorted(runs))
+        means, luck = np.array([runs[seed][0] for seed in seeds]), np.zeros((len(seeds), BLOCKS))
+        for row, seed in zip(luck, seeds, strict=True):
+            row[: len(runs[seed][1])] = runs[seed][1]
+        blocks = max((len(own) for _, own in runs.values()), default=0)
+        return cls(seeds, means, luck, blocks, not learns and bool(seeds) and all_equal(means))
+
+
+def combine(samples: Sequence[Sample], weights: Sequence[float]) -> Sample:
+    """Their weighted sum, in each seed that they all have."""
+    seeds = tuple(sorted(set.intersection(*(set(x.seeds) for x in samples))))
+    terms = [(weight, x, np.isin(x.seeds, seeds)) for weight, x in zip(weights, samples, strict=True)]
+    return Sample(
+        seeds,
+        np.sum([weight * x.means[rows] for weight, x, rows in terms], 0),
+        np.sum([weight * x.luck[rows] for weight, x, rows in terms], 0),
+        min(x.blocks for x in samples),
+        all(x.fixed for x in samples),
+    )
 
 
 def estimate(sample: Sample, confidence: float) -> Estimate:
-    mean, variance = _moments(sample)
-    return _student(mean, variance, len(sample) - 1, confidence)
+    return _contrast([(1, sample)], confidence)
 
 
 def paired(one: Sample, other: Sample) -> bool:
     """Runs of one seed start from the same weights and episodes, so equal sets of seeds pair up."""
-    return one.keys() == other.keys()
+    return one.seeds == other.seeds
 
 
 def difference(one: Sample, other: Sample, confidence: float) -> Estimate:
-    """`one` minus `other`, by the paired t-test if they are `paired`, and by Welch's if not."""
+    """`one` minus `other`: seed by seed if they are `paired`, and in Welch's way if not."""
     if paired(one, other):
-        return estimate({seed: one[seed] - other[seed] for seed in one}, confidence)
-    (first, a), (second, b) = _moments(one), _moments(other)
-    freedom = (a + b) ** 2 / (a**2 / (len(one) - 1) + b**2 / (len(other) - 1)) if a + b > 0 else 1
-    return _student(first - second, a + b, freedom, confidence)
+        return estimate(combine([one, other], [1, -1]), confidence)
+    return _contrast([(1, one), (-1, other)], confidence)
 
 
 def holm(ps: Sequence[float]) -> list[float]:
@@ -58,19 +88,47 @@ def holm(ps: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _moments(sample: Sample) -> tuple[float, float]:
-    """The mean, and the variance of that mean."""
-    values = np.array(list(sample.values()))
-    if len(values) < 2:
-        return float(values[0]) if len(values) else math.nan, math.nan
-    if not np.ptp(values):
-        return float(values[0]), 0.0
-    return float(values.mean()), float(values.var(ddof=1)) / len(values)
+class _Variance(NamedTuple):
+    value: float
+    freedom: float
 
 
-def _student(mean: float, variance: float, freedom: float, confidence: float) -> Estimate:
-    if not variance > 0:
-        return Estimate(mean, variance, math.nan if math.isnan(variance) else float(mean == 0))
-    error = math.sqrt(variance)
-    margin = error * special.stdtrit(freedom, (1 + confidence) / 2)
-    return Estimate(mean, float(margin), float(2 * special.stdtr(freedom, -abs(mean) / error)))
+def _contrast(terms: Sequence[tuple[int, Sample]], confidence: float) -> Estimate:
+    """The signed sum of the means of samples that share their episodes, and no seeds."""
+    if not all(x.seeds for _, x in terms):
+        return Estimate(math.nan, math.nan, math.nan)
+    mean = sum(sign * float(x.means.mean()) for sign, x in terms)
+    learning, blocks = [x for _, x in terms if not x.fixed], min(x.blocks for _, x in terms)
+    count = min((len(x.seeds) for x in learning), default=blocks)
+    if min(count, blocks) < 2:
+        return Estimate(mean, math.nan, math.nan)
+    common = np.sum([sign * x.luck.mean(0) for sign, x in terms], 0)
+    episodes = _Variance(max(0, float(common @ common) - sum(map(_interaction, learning))), blocks - 1)
+    seeds = _sum([_over_seeds(x) for x in learning], count - 1)
+    whole = _sum([seeds, episodes], count - 1)
+    if not whole.value:
+        return Estimate(mean, 0.0, sign_test(mean, count))
+    # A few seeds that happen to agree don't show that seeds play no part, so their number limits the test.
+    found = student(mean, whole.value, min(whole.freedom, seeds.freedom), confidence)
+    agree = learning and all(all_equal(x.means) for x in learning)
+    return found._replace(p=max(found.p, sign_test(mean, count))) if agree else found
+
+
+def _interaction(sample: Sample) -> float:
+    """The variance of the mean from luck that differs between seeds. Both other parts include it."""
+    count = len(sample.seeds)
+    return 0.0 if not np.ptp(sample.luck, 0).any() else float(sample.luck.var(0, ddof=1).sum()) / count
+
+
+def _over_seeds(sample: Sample) -> _Variance:
+    count = len(sample.seeds)
+    seen = 0.0 if all_equal(sample.means) else float(sample.means.var(ddof=1)) / count
+    return _Variance(max(seen, _interaction(sample)), count - 1)
+
+
+def _sum(parts: Sequence[_Variance], freedom_of_zero: float) -> _Variance:
+    """With Satterthwaite's degrees of freedom."""
+    whole = sum(part.value for part in parts)
+    if not whole:
+        return _Variance(0.0, freedom_of_zero)
+    return _Variance(whole, 1 / sum((part.value / whole) ** 2 / part.freedom for part in parts))

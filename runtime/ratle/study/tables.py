@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ratle.study.file import Moment
 from ratle.study.results import Finding, Results
-from ratle.study.statistics import Estimate
+from ratle.training.evaluation import Estimate
 
 #: The most statistics, and the most points of training, that stand side by side.
 COLUMNS = 4
@@ -45,10 +45,22 @@ def tables(results: Results) -> Iterator[Table]:
 def legend(results: Results) -> str:
     study = results.study
     return (
-        f"Each run is scored on the same {study.eval_episodes:,} episodes. "
-        f"± is the {study.confidence * 100:g}% confidence interval over seeds, and * marks "
+        f"{_test_episodes(results)} "
+        f"± is the {study.confidence * 100:g}% confidence interval over seeds and episodes, and * marks "
         f"p < {1 - study.confidence:.3g} in a t-test, after Holm's correction for the table's other tests."
     )
+
+
+def _test_episodes(results: Results) -> str:
+    runs = [run for condition in results.scores.values() for run in condition.values()]
+    fewest, most = (pick(run[-1].eval_episodes for run in runs) for pick in (min, max))
+    count = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    if results.study.eval_episodes:
+        return f"Each run is scored on the same {count} episodes."
+    text = f"A run's last score is of the first {count} test episodes, and earlier ones may be of fewer."
+    if cut := max(score.cut_at or 0 for run in runs for score in run):
+        text += f" Only an episode's first {cut:,} steps count; give `eval_episodes` to play them whole."
+    return text
 
 
 def show(estimate: Estimate, sign: str = "") -> str:

@@ -45,7 +45,7 @@ def opening(session: Session) -> Json:
 
 def status(session: Session) -> Json:
     agent, trainer = session.agent, session.trainer
-    scores, arrivals = agent.history.evaluations, agent.history.arrivals
+    scores, arrivals = agent.history.curve, agent.history.arrivals
     every = len(scores) // MOST_POINTS + 1
     points = [
         row

@@ -1,5 +1,6 @@
 """The part of an agent that takes deltas, learns and acts."""
 
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, TypeVar
@@ -154,10 +155,12 @@ class BaseAgent:
             raise TypeError("learn() needs `steps` or `episodes`")
         last_step = FOREVER if steps is None else self.steps + int(steps)
         last_episode = FOREVER if episodes is None else self.episodes + int(episodes)
+        stride = 100  # Compiled code can't hear Ctrl-C, so it returns several times a second.
         with self.task.borrowed():
             while self.steps < last_step and self.episodes < last_episode:
-                # Compiled code can't hear Ctrl-C, so it comes up for air.
-                self.advance(min(last_step, self.steps + 5_000), last_episode)
+                start = time.perf_counter()
+                self.advance(min(last_step, self.steps + stride), last_episode)
+                stride = stride * 2 if time.perf_counter() - start < 0.05 else max(1, stride // 2)
         return self
 
     def advance(self, last_step: int, last_episode: int) -> None:

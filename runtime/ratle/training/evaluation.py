@@ -65,9 +65,14 @@ def estimate(values: Values, confidence: float = 0.95) -> Estimate:
     count = len(values)
     if count < 2:
         return Estimate(float(values[0]) if count else math.nan, math.nan, math.nan)
-    if not np.ptp(values):
+    if all_equal(values):
         return Estimate(float(values[0]), 0.0, sign_test(values[0], count))
     return student(float(np.mean(values)), float(np.var(values, ddof=1)) / count, count - 1, confidence)
+
+
+def all_equal(values: Values) -> bool:
+    """But for rounding."""
+    return bool(np.ptp(values) <= 1e-12 * np.max(np.abs(values)))
 
 
 def student(mean: float, variance: float, freedom: float, confidence: float) -> Estimate:

@@ -34,7 +34,12 @@ class Plan(_Fact):
     eval_every: int | None = Field(
         default=None, ge=1, description="by default, at gaps that grow with the run"
     )
-    eval_episodes: int = Field(default=20, ge=1, le=1_000_000)
+    eval_episodes: int | None = Field(
+        default=None,
+        ge=1,
+        le=1_000_000,
+        description="by default, as many as luck needs and training pays for",
+    )
     eval_seed: int = Field(default=1_000_000, ge=0, description="that of each evaluation's first episode")
 
     @model_validator(mode="after")
@@ -63,6 +68,10 @@ class Evaluation(_Fact):
     train_seconds: float
     cpu_seconds: float
     arrivals: int  # how many times advice had arrived
+    eval_episodes: int = Field(default=1, ge=1)  # those that the score rests on
+    eval_steps: int = 0  # and their steps
+    cut_at: int | None = None  # if an episode was too long to play whole, the steps that it was given
+    policy: str = ""  # a hash, by which the next evaluation knows that it may keep these episodes
 
 
 class Arrival(_Fact):
@@ -84,6 +93,12 @@ class History(BaseModel, defer_build=True):
     inbox: dict[str, tuple[int, int]] = {}  # the time and size of each file taken from one
     train_seconds: float = 0.0
     cpu_seconds: float = 0.0
+    confirm_from: int = 0  # the step before which a goal that failed its confirmation is not tried again
+
+    @property
+    def curve(self) -> list[Evaluation]:
+        """The evaluations that can be compared: those of whole episodes, or cut as the last one was."""
+        return [row for row in self.evaluations if row.cut_at in (None, self.evaluations[-1].cut_at)]
 
     def fork(self) -> "History":
         return self.model_copy(

@@ -2,9 +2,9 @@
 
 import functools
 import math
-import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, Self
 
@@ -13,30 +13,31 @@ import numpy as np
 import ratle_ir
 from ratle.advice.fit import check_fit
 from ratle.advice.linker import Linked, link
-from ratle.errors import RunError
-from ratle.network.forward import POLICY
 from ratle.training import pacing
 from ratle.training.base_agent import A, BaseAgent
 from ratle.training.checkpoints.folder import RunFolder
 from ratle.training.drivers import FOREVER
+from ratle.training.evaluation import estimate
 from ratle.training.history import Evaluation, Lesson, Plan
+from ratle.training.interrupts import Stopped, interruptible
+from ratle.training.scoring import Scorer
+from ratle.training.threshold import registered_threshold
 from ratle_ir import Delta, DeltaError
 
 #: Seconds of learning between looks at the clock, the inbox and Ctrl-C.
 SLICE = 0.05
 #: Seconds between checkpoints; or, if that is longer, so many times what the last one took.
 SAVE_EVERY, SAVE_SPACING = 3.0, 50
-#: How far past the evaluations' seeds are those that confirm a solution, and those of the final score.
-CONFIRMING_SEEDS, FINAL_SEEDS = 2**28, 2**29
-#: A solution is confirmed on this many times an evaluation's episodes.
-CONFIRMING = 3
 
 Reason = Literal["budget", "target", "solved", "levelled", "fixed", "stopped"]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a run ended. `final_returns` are of episodes that played no part in it, if they were played."""
+    """How a run ended. `final_returns` are of episodes that played no part in it, if they were played.
+
+    `final_cut_at` says after how many steps they were cut, if one was too long to play whole.
+    """
 
     reason: Reason
     steps: int
@@ -44,10 +45,16 @@ class Outcome:
     train_seconds: float
     final_returns: tuple[float, ...]
     evaluations: tuple[Evaluation, ...]
+    final_cut_at: int | None = None
 
     @property
     def final_return(self) -> float | None:
         return float(np.mean(self.final_returns)) if self.final_returns else None
+
+    @property
+    def final_margin(self) -> float | None:
+        """Half the width of the final return's 95% confidence interval."""
+        return estimate(self.final_returns).margin if len(self.final_returns) > 1 else None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -55,8 +62,11 @@ class Outcome:
             "episodes": self.episodes,
             "train_seconds": self.train_seconds,
             "final_return": self.final_return,
+            "final_margin": self.final_margin,
+            "final_episodes": len(self.final_returns),
+            "final_cut_at": self.final_cut_at,
             "stopped_by": self.reason,
-            "evaluations": [row.model_dump(exclude={"arrivals"}) for row in self.evaluations],
+            "evaluations": [row.model_dump(exclude={"arrivals", "policy"}) for row in self.evaluations],
         }
 
 
@@ -83,16 +93,13 @@ class Training(Generic[A]):
         lessons = sorted(plan.lessons, key=lambda lesson: lesson.at)
         _check_lessons(agent, lessons)
         agent.history.plan = self._orders = plan.model_copy(update={"lessons": tuple(lessons)})
-        self.schedule = schedule or functools.partial(pacing.next_evaluation, plan)
+        self.schedule = schedule
         self.budget = 0 if only_evaluate else plan.budget
         self.reason: Reason | None = None
         self.saved_step: int | None = None
-        self.longest = 0  # the steps of the longest episode of any evaluation
+        self.scorer = Scorer(agent, plan, lambda: self.reason == "stopped")
         self._pace = 20.0  # steps a second, as far as we know
         self._save_at = 0.0
-        self._policy: Any = None  # the one that was last evaluated, and its returns so far
-        self._returns: list[float] = []
-        self._doubted: Any = None  # the last one that was put to confirmation
         if lessons and not agent.choices:  # Points of a Box are needed before the advice that names them.
             agent.advise(Delta(ir_version=ratle_ir.IR_VERSION, actions=lessons[0].delta.actions))
         self._teach()
@@ -107,11 +114,12 @@ class Training(Generic[A]):
         """The steps or episodes so far, whichever the plan counts."""
         return self.agent.steps if self.plan.unit == "steps" else self.agent.episodes
 
-    @property
+    @functools.cached_property
     def threshold(self) -> float | None:
-        """The return that counts as solving the task, if the plan or the environment names one."""
-        spec, target = self.agent.task.spec, self.plan.target_return
-        return spec.reward_threshold if target is None and spec else target
+        """The return that counts as solving the task: the plan's, or the registered one if it holds."""
+        if self.plan.target_return is not None:
+            return self.plan.target_return
+        return registered_threshold(self.agent.task.eval_env, self.agent.settings.episode_limit)
 
     def run(self, watch: Callable[[Self], None] | None = None, *, final: bool = True) -> Outcome:
         """Train to the end, calling `watch` many times a second and after each evaluation."""
@@ -125,7 +133,7 @@ class Training(Generic[A]):
 
     def stop(self) -> None:
         """End the run at the next pause. This is safe in a signal handler, or from another thread."""
-        self.reason = self.reason or "stopped"
+        self.reason = "stopped"
 
     def advance(self, seconds: float = SLICE, most_steps: int = FOREVER) -> bool:
         """Work for about this long, on at most so many steps. Returns False once the run has ended."""
@@ -134,28 +142,38 @@ class Training(Generic[A]):
         if self.reason:
             return False
         self._teach()
-        if self._evaluation_is_due():
-            self._evaluate(time.perf_counter() + seconds)
-        elif reason := self._reason_to_end():
-            self.reason = reason
-        elif most_steps > 0:
-            self._learn(min(most_steps, max(1, int(self._pace * seconds))))
+        with self._stoppable():
+            if self._evaluation_is_due():
+                self.scorer.periodic(time.perf_counter() + seconds)
+            elif reason := self._reason_to_end():
+                self.reason = self.reason or reason
+            elif most_steps > 0:
+                self._learn(min(most_steps, max(1, int(self._pace * seconds))))
         return self.reason is None
 
     def finish(self, *, final: bool = True) -> Outcome:
-        """Save, and unless the run was stopped, score the agent on fresh episodes."""
+        """Save, and unless the run is stopped, score the agent on fresh episodes."""
         self.save()
-        agent, reason = self.agent, self.reason or "stopped"
-        episodes = self.plan.eval_episodes if final and reason != "stopped" else 0
-        returns = tuple(self._play(episodes, self.plan.eval_seed + FINAL_SEEDS)) if episodes else ()
+        agent, scores = self.agent, None
+        if final and self.reason not in (None, "stopped"):
+            with self._stoppable():
+                scores = self.scorer.final()
         return Outcome(
-            reason=reason,
+            reason=self.reason or "stopped",
             steps=agent.steps,
             episodes=agent.episodes,
             train_seconds=agent.history.train_seconds,
-            final_returns=returns,
+            final_returns=tuple(scores.returns) if scores else (),
             evaluations=tuple(agent.history.evaluations),
+            final_cut_at=scores.cut_at if scores else None,
         )
+
+    @contextmanager
+    def _stoppable(self) -> Iterator[None]:
+        try:
+            yield
+        except Stopped:
+            self.stop()
 
     def save(self) -> None:
         if self.folder:
@@ -173,40 +191,8 @@ class Training(Generic[A]):
 
     def evaluate(self) -> Evaluation:
         """Score the policy now, on the plan's episodes, and add that to the history."""
-        self._evaluate(math.inf)
+        self.scorer.periodic()
         return self.agent.history.evaluations[-1]
-
-    def _evaluate(self, deadline: float) -> None:
-        """Go on with the evaluation until the deadline. A policy that has not changed is not played again."""
-        agent, history, policy = self.agent, self.agent.history, self._policy_now()
-        if self._policy != policy:
-            self._policy, self._returns = policy, []
-        returns, episodes = self._returns, self.plan.eval_episodes
-        for score in self._play(episodes - len(returns), self.plan.eval_seed + len(returns)):
-            returns.append(score)
-            if len(returns) < episodes and time.perf_counter() > deadline:
-                return
-        row = Evaluation(
-            step=agent.steps,
-            episode=agent.episodes,
-            mean_return=float(np.mean(returns)),
-            std_return=float(np.std(returns)),
-            train_seconds=history.train_seconds,
-            cpu_seconds=history.cpu_seconds,
-            arrivals=len(history.arrivals),
-        )
-        history.evaluations.append(row)
-
-    def _play(self, episodes: int, seed: int) -> Iterator[float]:
-        try:
-            for driver in self.agent.play(episodes, seed):
-                now = driver.rollout.clock[0]
-                self.longest = max(self.longest, int(now["length"]))
-                yield float(now["score"])
-        except RunError as error:
-            raise RunError(
-                f"in the evaluation after {self.agent.steps} steps of training: {error}"
-            ) from error
 
     def _teach(self) -> None:
         while (lessons := self.plan.lessons) and lessons[0].at <= self.count:
@@ -215,6 +201,8 @@ class Training(Generic[A]):
 
     def _next_mark(self) -> int:
         last = self.agent.history.evaluations[-1]
+        if self.schedule is None:
+            return pacing.next_evaluation(self.plan, pacing.paid_for(self.plan, last))
         return self.schedule(last.step if self.plan.unit == "steps" else last.episode)
 
     def _evaluation_is_due(self) -> bool:
@@ -229,7 +217,7 @@ class Training(Generic[A]):
 
     def _reason_to_end(self) -> Reason | None:
         plan, evaluations = self.plan, self.agent.history.evaluations
-        if plan.target_return is not None and evaluations[-1].mean_return >= plan.target_return:
+        if self._has_reached_target():
             return "target"
         if self.budget is not None:
             return "budget" if self.count >= self.budget else None
@@ -239,24 +227,19 @@ class Training(Generic[A]):
             return "fixed"
         if evaluations[-1].step != self.agent.steps:
             return None
-        reason = pacing.ending(evaluations, self.threshold, plan.eval_episodes)
-        if reason == "solved" and not self._is_confirmed():
-            return pacing.ending(evaluations, math.inf, plan.eval_episodes)
+        reason = pacing.ending(evaluations, self.threshold)
+        if reason == "solved" and not self.scorer.confirms(self.threshold or 0.0):
+            return pacing.ending(evaluations, math.inf)
         return reason
 
-    def _is_confirmed(self) -> bool:
-        """Whether the policy reaches the threshold on more episodes too: a few can miss a rare disaster."""
-        if self._doubted == (policy := self._policy_now()):
+    def _has_reached_target(self) -> bool:
+        """An evaluation of the default size may have few episodes, so its word is not enough."""
+        target, last = self.plan.target_return, self.agent.history.evaluations[-1]
+        if target is None or last.mean_return < target or last.cut_at:
             return False
-        self._doubted, plan = policy, self.plan
-        returns = self._play(CONFIRMING * plan.eval_episodes, plan.eval_seed + CONFIRMING_SEEDS)
-        return statistics.fmean(returns) >= (self.threshold or 0.0)
-
-    def _policy_now(self) -> tuple[Any, ...]:
-        """All that decides how the agent plays."""
-        agent, net = self.agent, self.agent.network.net
-        weights = (net.links[POLICY], net.dense[POLICY], net.standard[POLICY], agent.learner.tested)
-        return (agent.advice, *(array.tobytes() for array in weights))
+        return bool(self.plan.eval_episodes) or (
+            last.step == self.agent.steps and self.scorer.confirms(target)
+        )
 
     def _learn(self, steps: int) -> None:
         """Learn from this many steps, or as far as the next thing that is due."""
@@ -264,7 +247,8 @@ class Training(Generic[A]):
         until = min(self._next_mark(), self.budget or FOREVER, *(lesson.at for lesson in plan.lessons[:1]))
         before = agent.steps
         last_step, last_episode = (until, FOREVER) if plan.unit == "steps" else (FOREVER, until)
-        agent.advance(0, 0)  # Compiling and rejoining an episode are not training.
+        with interruptible():
+            agent.advance(0, 0)  # Compiling and rejoining an episode are not training.
         start, start_cpu = time.perf_counter(), time.process_time()
         agent.advance(min(last_step, before + steps), last_episode)
         seconds = time.perf_counter() - start

@@ -1,11 +1,14 @@
 """Ctrl-C, kill -9 and a full disk, with real processes."""
 
+import json
 import resource
 import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+
+import pytest
 
 import ratlec
 from ratle import Agent
@@ -90,6 +93,49 @@ def test_ctrl_c_saves_and_a_live_run_keeps_its_folder_and_takes_advice(tmp_path)
     plain = Agent("MountainCar-v0").learn(agent.history.arrivals[0].step)
     plain.advise(ratlec.compile_file(CAR))
     assert differences(agent, plain.learn(agent.steps - plain.steps)) == []
+
+
+#: Sends its process Ctrl-C at the first step from a seed in the range.
+STALLING = """
+import signal, time, gymnasium
+
+class Stalling(gymnasium.Wrapper):
+    def __init__(self, seeds, render_mode=None):
+        super().__init__(gymnasium.make("MountainCar-v0"))
+        self.seeds = range(*seeds)
+
+    def step(self, action):
+        if self.np_random_seed in self.seeds:
+            signal.raise_signal(signal.SIGINT)
+            raise AssertionError("the step went on")
+        return self.env.step(action)
+"""
+
+
+@pytest.mark.parametrize(
+    ("seeds", "steps"),
+    [((10**6, 10**6 + 1), 0), ((2**29 + 10**6, 2**29 + 10**6 + 1), 50), ((2**29, 2**29 + 10**6), 50)],
+    ids=["periodic", "final", "review"],
+)
+def test_ctrl_c_ends_all_but_learning_within_the_step(seeds, steps, tmp_path):
+    (tmp_path / "stalling.py").write_text(STALLING)
+    env = ("--env", f"{tmp_path}/stalling.py:Stalling", "--env-arg", f"seeds={seeds}")
+    result = invoke("--apply", CAR, *env, "--steps", 50, "--out", tmp_path / "run", "--json", status=130)
+    found = json.loads(result.stdout)
+    assert (found["stopped_by"], found["steps"], found["final_return"]) == ("stopped", steps, None)
+    assert differences(Agent.load(tmp_path / "run"), unstopped(steps)) == []
+
+
+def test_ctrl_c_does_not_wait_for_the_first_compile(tmp_path):
+    stuck = "import numba, time; numba.core.dispatcher.Dispatcher.compile = "
+    stuck += "lambda *_: (signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT]), "
+    stuck += "print('compiling', flush=True), time.sleep(600))"
+    with running("--apply", CAR, "--out", tmp_path / "run", prelude=f"import signal; {stuck}") as process:
+        wait_for(process, "compiling")
+        process.send_signal(signal.SIGINT)
+        said, errors = process.communicate(timeout=120)
+    assert (process.returncode, "Stopped after 0 steps" in said) == (130, True), errors
+    assert differences(Agent.load(tmp_path / "run"), unstopped(0)) == []
 
 
 def test_a_full_disk_leaves_the_checkpoint_that_fitted(tmp_path):

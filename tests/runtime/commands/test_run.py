@@ -13,20 +13,20 @@ import ratle_ir
 import ratlec
 from ratle import Agent
 from ratle.commands.run import main
-from ratle.commands.running import summary
+from ratle.commands.running import explaining
 from tests.runtime.own_environments import BOAT, CORRIDOR, IDLING
 from tests.runtime.support import EXAMPLES, OWN, differences, invoke, run_json
 
 CAR = EXAMPLES / "mountain_car.rtl"
-LOOK_BACK, TELL = summary.look_back, summary.tell
+LOOK_BACK, TELL = explaining.look_back, explaining.tell
 
 
 @pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch):
     """A folder to work in. Reviewing the advice takes a second a run, and has tests of its own."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(summary, "look_back", lambda training, outcome, options: (None, outcome))
-    monkeypatch.setattr(summary, "tell", lambda *_: None)
+    monkeypatch.setattr(explaining, "look_back", lambda training, outcome, options: (None, outcome))
+    monkeypatch.setattr(explaining, "tell", lambda *_: None)
     Path("boat.rtl").write_text(BOAT)
 
 
@@ -36,8 +36,8 @@ def write(name, text):
 
 
 def test_a_delta_is_enough(monkeypatch):
-    monkeypatch.setattr(summary, "look_back", LOOK_BACK)
-    monkeypatch.setattr(summary, "tell", TELL)
+    monkeypatch.setattr(explaining, "look_back", LOOK_BACK)
+    monkeypatch.setattr(explaining, "tell", TELL)
     delta = write("delta.json", ratle_ir.dumps(ratlec.compile_file(CAR)))
     result = invoke("--apply", delta, "--steps", "1k", "--eval-every", 500, "--eval-episodes", 3, "--json")
     found = json.loads(result.stdout)

@@ -20,6 +20,7 @@ from ratle import Agent
 from ratle.commands.study import main, run_study
 from ratle.study import StudyError, execute, runs
 from ratle.study.file import parse_study
+from ratle.study.tables import legend
 
 ROOT = Path(__file__).parents[3]
 
@@ -149,10 +150,36 @@ def test_moments_and_pairs(folder, no_files):
 
 def test_compare_answers_in_words(folder, no_files):
     options = ["--env", "signs.py:Signs", "--env-arg", "prize=2", "--learner", "thesis", "--set", "rate=0"]
-    text = study("--compare", "good.rtl", *options, "--steps", "10", "--seeds", "4").stdout
+    text = study(
+        "--compare", "good.rtl", *options, "--steps", "10", "--seeds", "4", "--eval-episodes", "20"
+    ).stdout
     assert re.search(r"Advice alone +4 +10.00 ± 0.00", text)
     assert "After training, the advice helps" in text
     assert "Learning makes no clear difference" in text
+
+
+def test_advice_alone_has_an_interval_that_holds_its_worth(folder, no_files):
+    edit("good.rtl", " ELSE Down", "")  # Half of the steps pay 1, and the others do by the toss of a coin.
+    options = ["--env", "signs.py:Signs", "--learner", "thesis", "--steps", "0", "--seeds", "1", "--json"]
+    alone = json.loads(study("--compare", "good.rtl", *options).stdout)["conditions"][1]["final"]["return"]
+    assert alone["mean"] == pytest.approx(3.75, abs=0.1)
+    assert alone["high"] - alone["mean"] == pytest.approx(2 * (5 * 3 / 16 / 2_000) ** 0.5, rel=0.3)
+
+
+def test_episodes_that_never_end_are_cut_alike_and_the_legend_says_so(folder, no_files):
+    edit("signs.py", "self.steps == 5", "False")
+    edit("s.toml", "eval_episodes = 4", "")
+    edit("s.toml", "seeds = 3", "seeds = 1")
+    results = run_study(Path("s.toml"), Path("out"), workers=1)
+    assert [(x.eval_episodes, x.means["length"]) for x in results.scores["None"][0]] == [(2, 1_000)] * 3
+    assert "Only an episode's first 1,000 steps count" in legend(results)
+
+
+def test_without_advice_an_agent_still_has_the_points_of_a_box(folder, no_files):
+    options = ["--learner", "thesis", "--steps", "2", "--seeds", "1", "--eval-episodes", "1"]
+    result = study("--compare", str(ROOT / "examples/pendulum.rtl"), *options, "--json")
+    none, alone, _ = (x["final"]["return"]["mean"] for x in json.loads(result.stdout)["conditions"])
+    assert none < alone
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ class Lottery(gymnasium.Env):
         self.elsewhere = elsewhere
 
     def reset(self, *, seed=None, options=None):
-        self.prize = 1 if seed < Plan().eval_seed + 20 else self.elsewhere
+        self.prize = 1 if seed < 2 * Plan().eval_seed else self.elsewhere
         return 0, {}
 
     def step(self, action):

@@ -4,18 +4,18 @@ from ratle.training.history import Evaluation, Plan
 from ratle.training.pacing import ending, next_evaluation
 
 
-def stop(score, threshold, spread=5.0, advice_at=None):
+def stop(score, threshold, spread=5.0, advice_at=None, **facts):
     """Where a run with this learning curve would end, and why."""
     rows, step = [], 0
     while step < 10**7:
         arrivals = advice_at is not None and step >= advice_at
-        times = {"train_seconds": 0, "cpu_seconds": 0}
+        times = {"train_seconds": 0, "cpu_seconds": 0, "eval_episodes": 20} | facts
         rows.append(
             Evaluation(
                 step=step, episode=0, mean_return=score(step), std_return=spread, arrivals=arrivals, **times
             )
         )
-        if reason := ending(rows, threshold, 20):
+        if reason := ending(rows, threshold):
             return reason, step
         step = next_evaluation(Plan(), step)
 
@@ -47,6 +47,15 @@ def test_a_narrow_pass_or_a_lucky_one_is_not_enough():
         "solved",
         50_000,
     )
+
+
+def test_a_dip_that_luck_explains_does_not_start_the_wait_again():
+    assert stop(lambda step: -111 if step == 9_000 else -100, -110) == ("solved", 10_000)
+    assert stop(lambda step: -112 if step == 9_000 else -100, -110) == ("solved", 20_000)
+
+
+def test_parts_of_episodes_decide_nothing():
+    assert stop(lambda _: -100, -110, cut_at=1_000) is None
 
 
 def test_small_gains_past_the_threshold_do_not_keep_it_going():

@@ -26,21 +26,20 @@ if TYPE_CHECKING:
 
 #: The most rules in the summary's table. The report and --json have them all.
 MOST_ROWS = 20
-#: How much of its usual time refinement takes after Ctrl-C, and with --explain.
-HASTE, THOROUGH = 0.15, 4.0
+#: How much of its usual time refinement takes with --explain.
+THOROUGH = 4.0
 _COLOURS = {"kept": "green", "changed": "yellow", "overruled": "red", "never fired": "dim"}
 
 
 def look_back(training: Training[Agent], outcome: Outcome, options: Options) -> tuple[Review, Outcome]:
     """Review the advice, and prune it if asked: then the agent is saved and scored again."""
-    agent, stopped = training.agent, outcome.reason == "stopped"
-    thorough = options.explain and not stopped
+    agent, thorough = training.agent, options.explain
     found = review(
         AgentPolicy(agent),
-        worth_episodes=max(EPISODES, training.plan.eval_episodes) if thorough else 0,
-        care=HASTE if stopped else THOROUGH if thorough else 1.0,
+        worth_episodes=(training.plan.eval_episodes or EPISODES) if thorough else 0,
+        care=THOROUGH if thorough else 1.0,
     )
-    if options.prune and not stopped and (gone := agent.prune()):
+    if options.prune and (gone := agent.prune()):
         return replace(found, pruned=tuple(verdict.rule for verdict in gone)), training.finish()
     return found, outcome
 

@@ -1,19 +1,18 @@
 """One `ratle-run`, from its flags to its last line."""
 
 import json
-import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from typing import Any
+from contextlib import ExitStack, redirect_stdout, suppress
+from dataclasses import replace
 
 import click
 
 from ratle.agent import Agent
+from ratle.commands import INTERRUPTED
 from ratle.commands.running import start
 from ratle.commands.running.options import Options
 from ratle.commands.running.progress import Display
+from ratle.commands.running.summary import Summary, sum_up
 from ratle.envs.task import Task
 from ratle.errors import CheckpointError, RunError
 from ratle.sources.reader import Reader
@@ -21,10 +20,8 @@ from ratle.training import Outcome, Training
 from ratle.training.checkpoints.archive import CHECKPOINT
 from ratle.training.checkpoints.folder import RunFolder
 from ratle.training.history import Plan
+from ratle.training.interrupts import Stopped, interruptible, stopping_on_signals
 from ratle_ir import RatleError
-
-#: The shell's exit status for a command that Ctrl-C ended.
-INTERRUPTED = 130
 
 
 def run(options: Options) -> int:
@@ -47,17 +44,12 @@ def run(options: Options) -> int:
             )
             return 0
         training = _prepare(options, display, stack)
-        outcome = _train(training, options, display)
-
-        from ratle.commands.running.summary import sum_up
-
-        summary = sum_up(training, outcome, options)
-        if outcome.reason != "stopped":
-            summary.add_files(_write_extras(training.agent, options))
+        stack.enter_context(stopping_on_signals(training.stop))
+        summary = _conclude(training, _train(training, options, display), options)
         summary.show(sys.stderr if options.as_json else stdout)
         if options.as_json:
             click.echo(json.dumps(summary.data), stdout)
-        return INTERRUPTED if outcome.reason == "stopped" else 0
+        return INTERRUPTED if summary.data["stopped_by"] == "stopped" else 0
 
 
 def _prepare(options: Options, display: Display, stack: ExitStack) -> Training[Agent]:
@@ -102,7 +94,8 @@ def _train(training: Training[Agent], options: Options, display: Display) -> Out
             options.inbox, Reader.for_task(training.agent.task, display.say, options.use), display.say
         )
         training.save()
-        warm_up(training.agent.learner_name)
+        with suppress(Stopped), interruptible():
+            warm_up(training.agent.learner_name)
         inbox.deliver(training)
         watchers.insert(0, inbox.deliver)
 
@@ -111,7 +104,7 @@ def _train(training: Training[Agent], options: Options, display: Display) -> Out
             watcher(training)
 
     try:
-        with stopping_on_signals(training.stop), display.following(training):
+        with display.following(training):
             return training.run(watch)
     except (RunError, CheckpointError, KeyboardInterrupt) as error:
         assert training.folder
@@ -122,24 +115,18 @@ def _train(training: Training[Agent], options: Options, display: Display) -> Out
         raise RunError(f"{cause}\nThe last good checkpoint{when} is in {training.folder.path}") from error
 
 
-@contextmanager
-def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
-    """The first Ctrl-C stops at the next pause, with all saved. A second one doesn't wait."""
+def _conclude(training: Training[Agent], outcome: Outcome, options: Options) -> Summary:
+    """The agent is saved, so Ctrl-C may cut short all that is left: verdicts, refinement, films."""
+    if outcome.reason != "stopped":
+        with suppress(Stopped), interruptible():
+            from ratle.commands.running.explaining import look_back, tell
 
-    def hear(*_: Any) -> None:
-        stop()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    stops = [signal.SIGINT, signal.SIGTERM]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-        stops.append(signal.SIGHUP)  # The terminal has closed, and this isn't under nohup.
-    heard = stops if threading.current_thread() is threading.main_thread() else []
-    before = {number: signal.signal(number, hear) for number in heard}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+            found, outcome = look_back(training, outcome, options)
+            if outcome.reason != "stopped":
+                summary = sum_up(training, outcome, lambda x: tell(x, found, training, outcome, options))
+                summary.add_files(_write_extras(training.agent, options))
+                return summary
+    return sum_up(training, replace(outcome, reason="stopped", final_returns=(), final_cut_at=None))
 
 
 def _check_extras(agent: Agent, options: Options) -> None:

@@ -25,6 +25,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def cut(steps: int | None) -> str:
+    """What to say after a return that is of only the first so many steps."""
+    return f" in the first {steps:,} steps" if steps else ""
+
+
 def describe(arrival: Arrival) -> str:
     replaced = set(arrival.added) & set(arrival.removed)
     counts = {
@@ -93,9 +98,8 @@ class Display(logging.Handler):
             self._bar.update(self._bar.task_ids[0], completed=training.count, description=words)
         else:
             for row in history.evaluations[self._evaluations :]:
-                self.say(
-                    f"step {row.step:>9,}   episode {row.episode:>7,}   return {score(row.mean_return):>8}"
-                )
+                where = f"step {row.step:>9,}   episode {row.episode:>7,}"
+                self.say(f"{where}   return {score(row.mean_return):>8}{cut(row.cut_at)}")
         self._evaluations, self._arrivals = len(history.evaluations), len(history.arrivals)
 
 

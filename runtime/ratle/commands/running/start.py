@@ -94,7 +94,10 @@ def _unfinished(plan: Plan, agent: Agent, options: Options) -> Plan:
             update={"steps": None, "episodes": None}
             | ({"eval_every": None} if plan.unit == "episodes" and not options.episodes else {})
         )
-    if plan.target_return is not None and evaluations and evaluations[-1].mean_return >= plan.target_return:
+    reached = (
+        evaluations[-1].mean_return if evaluations and agent.history.confirm_from <= agent.steps else None
+    )
+    if plan.target_return is not None and reached is not None and reached >= plan.target_return:
         plan = plan.model_copy(update={"target_return": None})
     return plan
 

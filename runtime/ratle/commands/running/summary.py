@@ -1,21 +1,20 @@
 """The one place where a finished run is summed up: for the reader, for --json, and in its folder."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
-import numpy as np
 from rich.console import Console, RenderableType
 from rich.table import Table
 
 from ratle.agent import Agent
-from ratle.commands.running.explaining import look_back, tell
-from ratle.commands.running.options import Options
-from ratle.commands.running.progress import counted, score
+from ratle.commands.running.progress import counted, cut, score
 from ratle.commands.running.values import add_values
 from ratle.envs.making import runs_code
 from ratle.envs.task import stated_limit
-from ratle.training import Outcome, Training
+from ratle.training import Evaluation, Outcome, Training
+from ratle.training.evaluation import student
 
 _ENDINGS = {
     "budget": "Reached the budget",
@@ -46,23 +45,26 @@ class Summary:
             console.print(part, soft_wrap=isinstance(part, str))
 
 
-def sum_up(training: Training[Agent], outcome: Outcome, options: Options) -> Summary:
-    """The agent is saved, and its folder is still ours to write in. A `stopped` run wants to exit soon."""
+def sum_up(
+    training: Training[Agent], outcome: Outcome, add_review: Callable[[Summary], None] | None = None
+) -> Summary:
+    """A stopped run must exit at once, so it has no review of its advice."""
     assert training.folder
     agent, folder = training.agent, training.folder.path
-    found, outcome = look_back(training, outcome, options)
     facts = {
         "environment": agent.task.name,
         "learner": agent.learner_name,
         "seed": agent.seed,
         "out": str(folder),
+        "rules": None,
     }
     summary = Summary(outcome.to_json() | facts, [_headline(outcome)])
     if outcome.evaluations:
         summary.parts.append(_scores(training, outcome))
     add_values(summary, agent)
-    tell(summary, found, training, outcome, options)
-    summary.closing += _cuts(training) + _next_steps(training, outcome)
+    if add_review:
+        add_review(summary)
+    summary.closing += _cuts(training, outcome) + _next_steps(training, outcome)
     return summary
 
 
@@ -79,14 +81,15 @@ def _scores(training: Training[Agent], outcome: Outcome) -> Table:
     table.columns[1].justify = "right"
     start = "At the start" if not first.step else f"At step {first.step:,}"
     advised = "" if first.step else "untrained, with the advice" if first.arrivals else "untrained"
-    table.add_row(start, score(first.mean_return), advised)
+    table.add_row(start, score(first.mean_return), ", ".join(filter(None, (_basis_of(first), advised))))
     if last is not first:
         news = "" if last.arrivals == len(history.arrivals) else ", before the last advice"
-        table.add_row(f"At step {last.step:,}", score(last.mean_return), f"on the same episodes{news}")
+        table.add_row(f"At step {last.step:,}", score(last.mean_return), _basis_of(last) + news)
     if (final := outcome.final_return) is not None:
-        count = len(outcome.final_returns)
-        error = f"± {score(float(np.std(outcome.final_returns, ddof=1)) / count**0.5)}, " if count > 1 else ""
-        table.add_row("The saved agent", score(final), f"{error}on {counted(count, 'new episode')}")
+        episodes = counted(len(outcome.final_returns), "new episode")
+        table.add_row(
+            "The saved agent", score(final), _basis(outcome.final_margin, episodes, outcome.final_cut_at)
+        )
     if training.threshold is not None:
         table.add_row(
             "Counts as solved" if training.plan.target_return is None else "Target", score(training.threshold)
@@ -94,10 +97,30 @@ def _scores(training: Training[Agent], outcome: Outcome) -> Table:
     return table
 
 
-def _cuts(training: Training[Agent]) -> list[str]:
+def _basis_of(row: Evaluation) -> str:
+    count, margin = row.eval_episodes, None
+    if count > 1:
+        variance = row.std_return**2 / (count - 1)
+        margin = student(row.mean_return, variance, count - 1, 0.95).margin if variance else 0.0
+    return _basis(margin, counted(count, "episode"), row.cut_at)
+
+
+def _basis(margin: float | None, episodes: str, cut_at: int | None) -> str:
+    """What a score rests on. Episodes that were all alike give no interval: the next might differ."""
+    where = f"{cut(cut_at).lstrip()} of" if cut_at else "on"
+    if margin == 0:
+        return f"{where} each of {episodes}"
+    return f"{where} {episodes}" if margin is None else f"± {score(margin)} {where} {episodes}"
+
+
+def _cuts(training: Training[Agent], outcome: Outcome) -> list[str]:
+    if outcome.final_cut_at:
+        return [
+            "Whole episodes would have taken longer than training did. --eval-episodes K plays K of them."
+        ]
     agent = training.agent
     if (
-        training.longest < agent.episode_limit
+        training.scorer.longest < agent.episode_limit
         or agent.settings.episode_limit
         or stated_limit(agent.task.eval_env)
     ):
@@ -120,6 +143,7 @@ def _next_steps(training: Training[Agent], outcome: Outcome) -> list[str]:
     lines.append(f"Saved in {folder}")
     if outcome.reason == "stopped":
         lines.append(f"To carry on:   {shlex.join(again)}")
+        lines.append(f"For a report:  {shlex.join(again)} --steps 0")
     elif training.agent.learner.learns:
         more = (
             f"--{training.plan.unit} +{max(training.count, 10_000 if training.plan.unit == 'steps' else 100)}"

@@ -34,6 +34,11 @@ class Saved:
 def _from_1(saved: Saved) -> None:
     saved.arrays = {name.replace("scene/", "rollout/"): array for name, array in saved.arrays.items()}
     saved.arrays["rollout/action_log"] = saved.arrays.pop("rollout/trail")
+    history = saved.header["history"]
+    history["confirm_from"] = 0
+    episodes = history["plan"]["eval_episodes"] if history["plan"] else 20
+    for row in history["evaluations"]:
+        row.update(eval_episodes=episodes, eval_steps=0, cut_at=None, policy="")
 
 
 #: The first leads from format 1 to 2, and so on.
