@@ -94,14 +94,14 @@ class Agent(BaseAgent):
         from ratle.explain import network_policy, verdicts, why
 
         if observation is None:
-            return verdicts.judge(network_policy.AgentPolicy(self))
+            return verdicts.verdict_rows(network_policy.AgentPolicy(self))
         return why.why(self.learner, observation, state, action_mask)
 
-    def prune(self) -> "list[Verdict]":
-        """Forget the rules that are overruled or have faded, and return the verdicts on them."""
+    def prune(self, episodes: int | None = None) -> "list[Verdict]":
+        """Forget the rules that are overruled, outvoted or have faded, and return the verdicts on them."""
         from ratle.explain import network_policy, prune, worth
 
-        if gone := prune.dispensable(network_policy.AgentPolicy(self)):
+        if gone := prune.dispensable(network_policy.AgentPolicy(self), episodes):
             self.advise(worth.forgetting(verdict.rule for verdict in gone), name="pruning")
         return gone
 

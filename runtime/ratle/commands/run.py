@@ -45,7 +45,9 @@ _PATH = click.Path(path_type=Path, readable=False)
     "--export", type=_PATH, metavar="FILE.onnx", help="Write the final policy for any ONNX runtime."
 )
 @click.option("--explain", is_flag=True, help="Measure each rule's worth, and refine the advice for longer.")
-@click.option("--prune", is_flag=True, help="At the end, forget the rules that are overruled or have faded.")
+@click.option(
+    "--prune", is_flag=True, help="At the end, forget the rules that are overruled, outvoted or faded."
+)
 @click.option("--scaffold", is_flag=True, help="Print a vocabulary for --env to start from, and stop.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @click.version_option(package_name="ratle")

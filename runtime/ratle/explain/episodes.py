@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from ratle.errors import RunError
-from ratle.explain.experience import Experience, joined
-from ratle.explain.policy import AdvisedPolicy, Environment, Policy, Step
+from ratle.explain.experience import Experience, joined, most_rows
+from ratle.explain.policy import AdvisedPolicy, Environment, Episode, Policy, Step
 from ratle.kernels.jit import Doubles
 from ratle.training.drivers import FOREVER
 
@@ -25,7 +25,7 @@ EPSILON = 0.3
 
 
 class Log:
-    """Records what each player sees and does."""
+    """Records what each player sees and does, until it is `full`."""
 
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
@@ -33,9 +33,16 @@ class Log:
         self._allowed: list[bytes] = []
         self._actions: list[bytes] = []
         self._starts = [0]
+        self._most = max(1, most_rows(environment.task.slots.size) // environment.task.players)
         self.times: list[float] = []
 
+    @property
+    def full(self) -> bool:
+        return len(self._slots) >= self._most
+
     def record(self, step: Step | None) -> None:
+        if self.full:
+            return
         self.times.append(time.perf_counter())
         if step:
             self._slots.append(step.slots.tobytes())
@@ -64,18 +71,25 @@ class Log:
 
 
 class Episodes:
-    """One policy's episodes. Episode n of the same `series` starts alike for every policy."""
+    """One policy's episodes. Episode n of the same `series` starts alike for every policy.
 
-    def __init__(self, policy: Policy, series: int = 0, epsilon: float = 0.0) -> None:
-        self._policy, self._epsilon = policy, epsilon
+    An episode that reaches the `horizon` counts as ended there.
+    """
+
+    def __init__(self, policy: Policy, series: int = 0, epsilon: float = 0.0, horizon: int = FOREVER) -> None:
+        self._policy, self._epsilon, self._horizon = policy, epsilon, horizon
         self._seed = FIRST_SEED + (policy.environment.seed % 1024 * 8 + series) * 2**15
-        self._returns: list[float] = []
+        self._played: list[Episode] = []
         self.log = Log(policy.environment)
         self.cost = 0  # in steps
 
     @property
     def returns(self) -> Doubles:
-        return np.array(self._returns)
+        return np.array([episode.total_reward for episode in self._played])
+
+    def episode(self, number: int, *, logged: bool = False) -> Episode:
+        """The episode of this number, which is played if it has not been."""
+        return self.play(episodes=number + 1, logged=logged)._played[number]
 
     def play(
         self, steps: int = FOREVER, episodes: int = FOREVER, *, limit: int = FOREVER, logged: bool = False
@@ -85,16 +99,16 @@ class Episodes:
         An episode that would take the cost past `limit` is abandoned there, and has no return.
         """
         env, watch = self._policy.environment.task.eval_env, self.log.record if logged else None
-        while self.cost < min(steps, limit) and len(self._returns) < episodes:
-            seed = self._seed + len(self._returns)
-            episode = self._policy.play(
-                env, seed, steps=limit - self.cost, epsilon=self._epsilon, watch=watch
-            )
+        while self.cost < min(steps, limit) and len(self._played) < episodes:
+            seed = self._seed + len(self._played)
+            most = min(self._horizon, limit - self.cost)
+            episode = self._policy.play(env, seed, steps=most, epsilon=self._epsilon, watch=watch)
             self.cost += episode.steps + RESET_STEPS
-            if episode.total_reward is None:
+            if not episode.ended:
                 self.log.record(None)
-                break
-            self._returns.append(episode.total_reward)
+                if most < self._horizon:
+                    break
+            self._played.append(episode)
         return self
 
 
@@ -123,6 +137,7 @@ def sample_states(policy: AdvisedPolicy, states: int | None = None) -> Experienc
     For a policy that keeps none, episodes with some random actions stand in for it.
     """
     states = states or min(STATES, max(FEWEST_STATES, LINK_VALUES // (1 + len(policy.advice.links))))
+    states = min(states, most_rows(policy.environment.task.slots.size))
     remembered = policy.remembered(states // 2)
     parts = [] if remembered is None else [remembered]
     count = sum(map(len, parts))

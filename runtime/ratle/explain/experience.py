@@ -10,6 +10,8 @@ from ratle.learners.memory import Memory
 
 #: How many whole episodes are taken from memory when the advice has plans, loops or REMEMBER.
 EPISODES = 24
+#: The most that the observations of one log, or of one sample of a memory, may fill.
+MOST_BYTES = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Experience:
         if len(self) <= most:
             return self
         return replace(self, chosen=self.chosen[_some(len(self), most)])
+
+
+def most_rows(slots: int) -> int:
+    return MOST_BYTES // (8 * slots)
 
 
 def _some(count: int, most: int) -> Integers:
@@ -58,7 +64,8 @@ def sample_replay(memory: Memory, most: int, *, whole_episodes: bool) -> Experie
         starts[:, :1] = marks.written <= size
         episode = np.cumsum(starts, axis=1)  # 0 for one whose start has been overwritten
         acted &= np.isin(episode, 1 + _some(episode.max(initial=0), max(EPISODES, _to_fill(starts, most))))
-        rows, starts = rows[acted], starts[acted]
+        room = most_rows(memory.slots.shape[1])
+        rows, starts = rows[acted][:room], starts[acted][:room]
     else:
         rows = rows[acted][_some(int(acted.sum()), most)]
         starts = np.ones(len(rows), bool)

@@ -50,7 +50,7 @@ class NetworkPolicy:
         view.random[0] = ~np.uint64(seed)
         step = Step(view.batch.slots, view.allowed, view.actions)
         driver.run(steps, 1, watch and (lambda: watch(step if now["playing"] else None)))
-        return Episode(int(now["steps"]), None if now["playing"] else float(now["score"]))
+        return Episode(int(now["steps"]), float(now["score"]), not now["playing"])
 
     def _driver(self, env: Env, epsilon: float) -> PythonDriver:
         if (key := (id(env), epsilon)) not in self._drivers:
@@ -71,6 +71,7 @@ class AgentPolicy(NetworkPolicy):
         super().__init__(environment, agent.network, agent.learner.tested, agent.learner.greedy)
         self.advice, self.steps, self.history = agent.advice, agent.steps, agent.history
         self.learns, self._learner = agent.learner.learns, agent.learner
+        self.obeys_advice = bool(agent.learner.tested[0].obey)
 
     def trained_advice(self) -> Delta:
         return self.network.trained()

@@ -1,10 +1,13 @@
 """Each rule's own links: to actions, to masks and the reward, and into the terms that it defines."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ratle.advice.graph import JOIN
-from ratle_ir import Delta, Link, Rule
+from ratle.training.history import Arrival
+from ratle_ir import Delta, Link, Rule, logic
+from ratle_ir.verify_rules import parts_of
 
 #: Links at STRENGTH 1: those of PREFER, and those of the other conclusions.
 PREFERENCE, ADVICE = 1.0, 2.0
@@ -22,10 +25,24 @@ class Parts:
         """The rule fires where any of these is on."""
         return list(dict.fromkeys(link.source for link in (*self.actions, *self.outputs, *self.terms)))
 
+    @property
+    def bans(self) -> list[Link]:
+        return [link for link in self.outputs if is_ban(link)]
+
+    @property
+    def is_valued(self) -> bool:
+        """Whether it is a Soar rule with a numeric preference."""
+        return self.rule.exact and any(isinstance(node, logic.Value) for node in parts_of(self.rule.body))
+
     def is_preference(self, link: Link) -> bool:
         """Whether a link comes from PREFER, which says nothing of the actions that it leaves out."""
         written = bool(self.rule.body) and not self.rule.exact
         return written and abs(link.weight) == abs(PREFERENCE * self.rule.strength)
+
+
+def is_ban(link: Link) -> bool:
+    """Whether a link comes from NEVER."""
+    return link.target.startswith(("forbid:", "limit:"))
 
 
 def _term_units(advice: Delta) -> set[str]:
@@ -43,6 +60,18 @@ def rule_parts(advice: Delta) -> list[Parts]:
             for part in (parts[rule] for rule in link.rules):
                 {"action": part.actions, "unit": part.terms}.get(kind, part.outputs).append(link)
     return list(parts.values())
+
+
+def by_statement(parts: Sequence[Parts], arrivals: Sequence[Arrival] = ()) -> list[list[Parts]]:
+    """The rules that a FOREACH made of one statement, together: they arrived at once, from one place."""
+    arrived = {rule: at for at, arrival in enumerate(arrivals) for rule in arrival.added}
+    groups: dict[object, list[Parts]] = defaultdict(list)
+    for own in parts:
+        rule = own.rule
+        groups[(arrived.get(rule.id), rule.places) if rule.places and not own.is_valued else rule.id].append(
+            own
+        )
+    return list(groups.values())
 
 
 def owners(advice: Delta) -> list[tuple[Link, tuple[str, ...]]]:
@@ -69,3 +98,8 @@ def title(rule: Rule) -> str:
     if not rule.id.startswith("#"):
         return rule.id
     return f"{rule.places[0].file}:{rule.places[0].line}" if rule.places else rule.id[:9]
+
+
+def joint_title(group: Sequence[Parts]) -> str:
+    first, last = title(group[0].rule), title(group[-1].rule)
+    return first if first == last else f"{first} … {last}"

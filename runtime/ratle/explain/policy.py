@@ -55,7 +55,8 @@ class Step(NamedTuple):
 
 class Episode(NamedTuple):
     steps: int
-    total_reward: float | None  # None if it was abandoned
+    total_reward: float
+    ended: bool = True  # False if it was abandoned
 
 
 #: Called after the reset and after each step, with None once the episode is over. Arrays may be reused.
@@ -96,8 +97,12 @@ class AdvisedPolicy(Policy, Protocol):
         """Whether training can change it."""
 
     @property
+    def obeys_advice(self) -> bool:
+        """Whether it is made to follow its advice wherever that speaks, whatever it has learned."""
+
+    @property
     def history(self) -> History:
-        """Its evaluations and training time, as far as they are known."""
+        """Its evaluations, its training time and when advice arrived, as far as they are known."""
 
     def trained_advice(self) -> Delta:
         """The same units and links, with their weights as they now are."""

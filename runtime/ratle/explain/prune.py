@@ -1,11 +1,13 @@
 """Finds the rules that a policy no longer follows, and does as well without."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from ratle.explain.episodes import Episodes, paired_difference
+from ratle.explain.comparison import beats_random_play, differences, size_for
+from ratle.explain.episodes import Episodes
 from ratle.explain.parts import rule_parts
 from ratle.explain.policy import AdvisedPolicy
 from ratle.explain.verdicts import Verdict, judge
@@ -13,23 +15,24 @@ from ratle.explain.worth import without
 from ratle_ir import Delta, fold, logic
 from ratle_ir.verify_rules import parts_of
 
-#: A rule has faded once this share of its strength is all that is left.
+#: A rule has faded once this share of its strength is all that is left, or of its say if it is outvoted.
 FADED = 0.05
-#: How many episodes show whether the agent can spare some rules, and how many such trials are held.
-EPISODES, TRIALS = 30, 24
+#: The most comparisons that are played to find which rules can be spared.
+COMPARISONS = 24
 
 
-def dispensable(policy: AdvisedPolicy) -> list[Verdict]:
-    """The verdicts on the rules that are overruled or have faded, and that can be forgotten.
+def dispensable(policy: AdvisedPolicy, episodes: int | None = None) -> list[Verdict]:
+    """The verdicts on the rules that are overruled, outvoted or have faded, and that can be forgotten.
 
     The rest of the network has grown around a rule, so some can't be spared: those stay. So does
     every rule that holds a NEVER or a reward, or that defines a term which another rule still reads.
+    Each comparison plays `episodes`, or else as many as it takes.
     """
     verdicts = judge(policy)
     advice = policy.trained_advice()
     acting = {x.rule.id for x in rule_parts(advice) if x.actions and not x.outputs and not x.terms}
     unused = [x.rule for x in verdicts if x.rule in acting and _is_unused(x)]
-    gone = _spared(policy, advice, unused) if unused and policy.environment.playable else unused
+    gone = _spared(policy, advice, unused, episodes) if unused and policy.environment.playable else unused
     while orphans := _orphans(advice, gone):
         gone += orphans
     return [verdict for verdict in verdicts if verdict.rule in gone]
@@ -37,21 +40,28 @@ def dispensable(policy: AdvisedPolicy) -> list[Verdict]:
 
 def _is_unused(verdict: Verdict) -> bool:
     faded = abs(verdict.strength_now) <= FADED * abs(verdict.strength_then)
-    return bool(verdict.strength_then) and (faded or verdict.verdict == "overruled")
+    unheard = verdict.verdict == "outvoted" and (verdict.followed or 0) <= FADED
+    return bool(verdict.strength_then) and (faded or unheard or verdict.verdict == "overruled")
 
 
-def _spared(policy: AdvisedPolicy, advice: Delta, unused: list[str]) -> list[str]:
-    """As many of these rules as can go without a clear loss of return: all, or else half, and so on."""
-    usual = Episodes(policy, 2).play(episodes=EPISODES).returns
+def _spared(policy: AdvisedPolicy, advice: Delta, unused: list[str], episodes: int | None) -> list[str]:
+    """As many of these rules as can go without a clear loss of return: all, or else half, and so on.
+
+    A policy that is no better than random play loses nothing without any rule, so it can spare none.
+    """
+    if not beats_random_play(policy):
+        return []
+    usual, size = Episodes(policy, 2), size_for(policy, episodes)
     gone: list[str] = []
     groups = [unused]
-    for _ in range(TRIALS):
+    for _ in range(COMPARISONS):
         if not groups:
             break
         group = groups.pop(0)
         lighter = policy.variant(without(advice, [*gone, *group]))
-        difference, error = paired_difference(Episodes(lighter, 2).play(episodes=EPISODES).returns, usual)
-        if difference >= -max(error, 0.01 * float(np.abs(usual).mean())):
+        changes = differences(Episodes(lighter, 2), usual, size)
+        error = changes.std() / math.sqrt(max(1, len(changes) - 1))
+        if changes.mean() >= -max(error, 0.01 * float(np.abs(usual.returns).mean())):
             gone += group
         elif len(group) > 1:
             groups += [group[: len(group) // 2], group[len(group) // 2 :]]

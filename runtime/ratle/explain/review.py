@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ratle.explain.episodes import sample_states
 from ratle.explain.policy import AdvisedPolicy
 from ratle.explain.refine import Refinement, refine
-from ratle.explain.verdicts import Verdict, judge
+from ratle.explain.verdicts import Verdict, each_rule, verdict_rows
 from ratle.explain.worth import with_worth
 from ratle_ir import Delta
 
@@ -21,12 +21,14 @@ class Review:
     pruned: tuple[str, ...] = ()  # the ids of rules that were then forgotten
 
 
-def review(policy: AdvisedPolicy, *, worth_episodes: int = 0, care: float = 1.0) -> Review:
-    """Judge and refine the policy's advice. With `worth_episodes`, each rule's worth is measured too."""
+def review(
+    policy: AdvisedPolicy, *, worth: bool = False, episodes: int | None = None, care: float = 1.0
+) -> Review:
+    """Judge and refine the policy's advice. With `worth`, measure each rule's, over `episodes` if given."""
     experience = sample_states(policy) if policy.advice.rules else None
-    verdicts = judge(policy, experience)
-    refinement = refine(policy, verdicts=verdicts, experience=experience, care=care)
-    if worth_episodes:
-        verdicts = list(with_worth(policy, verdicts, worth_episodes))
+    verdicts = verdict_rows(policy, experience)
+    refinement = refine(policy, verdicts=each_rule(verdicts), experience=experience, care=care)
+    if worth:
+        verdicts = list(with_worth(policy, verdicts, episodes))
     given = policy.advice.model_copy(update={"forgets": ()})
     return Review(given, policy.trained_advice(), verdicts, refinement)

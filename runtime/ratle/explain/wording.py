@@ -7,7 +7,12 @@ from collections.abc import Sequence
 from ratle.explain.verdicts import Change, Verdict
 
 #: The verdicts, starting with those that the teacher most needs to hear.
-URGENCY = ("overruled", "changed", "never fired", "kept")
+URGENCY = ("overruled", "outvoted", "changed", "unproven", "never fired", "untested", "kept")
+#: What the verdicts mean that could be taken for "kept".
+CAVEATS = {
+    "untested": "learning has not yet had a say in whether it is followed",
+    "unproven": "it is followed, but the agent was not shown to score above random play",
+}
 
 
 def figure(value: float) -> str:
@@ -29,11 +34,33 @@ def strength(verdict: Verdict) -> str:
 def change(found: Change | None) -> str:
     if found is None:
         return "not tried"
+    if found.high is None or found.low is None:
+        return f"{found.change:+,.4g}"
     if found.high - found.low < 1e-9 and abs(found.change) < 1e-9:
         return "0"
     half = found.high - found.change
     decimals = max(0, 2 - math.floor(math.log10(max(abs(found.change), half))))
     return f"{round(found.change, decimals) + 0.0:+,.{decimals}f} ± {half:,.{decimals}f}"
+
+
+def title(verdict: Verdict) -> str:
+    return f"{verdict.name} ({len(verdict.members):,} rules)" if verdict.members else verdict.name
+
+
+def remark(verdict: Verdict) -> str:
+    """What a row's verdict leaves unsaid: who outvotes it, and which members fare worse than the whole."""
+    remarks = [f"by {', '.join(verdict.outvoted_by)}"] if verdict.outvoted_by else []
+    for outcome in URGENCY[: min(URGENCY.index(verdict.verdict), URGENCY.index("unproven"))]:
+        names = [member.name for member in verdict.members if member.verdict == outcome]
+        if names:
+            named = len(names) == 1 and names[0] != verdict.name
+            remarks.append(f"{names[0] if named else len(names)} {outcome}")
+    return "; ".join(remarks)
+
+
+def caveats(verdicts: Sequence[Verdict]) -> list[str]:
+    given = {verdict.verdict for verdict in verdicts}
+    return [f"{outcome.capitalize()}: {meaning}." for outcome, meaning in CAVEATS.items() if outcome in given]
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:
@@ -43,5 +70,5 @@ def tally(verdicts: Sequence[Verdict]) -> str:
 
 def most_urgent(verdicts: Sequence[Verdict], most: int) -> list[int]:
     """The positions of the verdicts to show where there is no room for all, in their own order."""
-    ranked = sorted(enumerate(verdicts), key=lambda pair: (URGENCY.index(pair[1].verdict), -pair[1].fires))
-    return sorted(at for at, _ in ranked[:most])
+    ranks = [(not x.advises, URGENCY.index(x.verdict), -x.fires, at) for at, x in enumerate(verdicts)]
+    return sorted(rank[-1] for rank in sorted(ranks)[:most])

@@ -1,5 +1,6 @@
 """What each rule is worth, in real episodes: the agent made to obey it, and the agent without it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,66 +9,71 @@ import numpy as np
 
 from ratle.advice.linker import link
 from ratle.explain.activations import activations
-from ratle.explain.episodes import Episodes, paired_difference
-from ratle.explain.network_policy import advice_only, network_of
+from ratle.explain.comparison import differences, size_for
+from ratle.explain.episodes import Episodes
+from ratle.explain.network_policy import network_of
 from ratle.explain.parts import Parts, owners, rule_parts
-from ratle.explain.policy import AdvisedPolicy, Policy
+from ratle.explain.policy import AdvisedPolicy
 from ratle.explain.verdicts import Change, Verdict, Worth
 from ratle.kernels.jit import Doubles
+from ratle.training.evaluation import Size, estimate
 from ratle_ir import IR_VERSION, Delta, Link, Unit
 
-#: How many episodes each policy plays, unless told otherwise.
-EPISODES = 50
 #: A weight that no learned value can outweigh.
 COMMAND = 1e9
 
 
 def with_worth(
-    policy: AdvisedPolicy, verdicts: Sequence[Verdict], episodes: int = EPISODES
+    policy: AdvisedPolicy, verdicts: Sequence[Verdict], episodes: int | None = None
 ) -> Iterator[Verdict]:
-    """Each verdict with its rule's worth. Every policy plays the same episodes, so luck largely cancels."""
+    """Each verdict with the worth of its rules, over so many episodes or else as many as it takes."""
     if not verdicts:
         return
-    usual = Episodes(policy, 1).play(episodes=episodes, logged=True)
-    parts, trained = {x.rule.id: x for x in rule_parts(policy.advice)}, policy.trained_advice()
-    sources = [source for x in parts.values() for source in x.sources]
-    seen = [
-        activations(network, usual.log.experience(), sources).cells
-        for network in (
-            advice_only(policy.environment, policy.advice).network,
-            network_of(policy.environment, trained),
-        )
-    ]
+    size, usual, trained = size_for(policy, episodes), Episodes(policy, 1), policy.trained_advice()
+    parts = {x.rule.id: x for x in rule_parts(policy.advice)}
+    silent = _silent(policy, trained, usual, size)
+    nothing = np.zeros(len(usual.returns))
 
-    inner = {wire.source for wire, rules in owners(trained) if not rules and abs(wire.weight) > 0.01}
-    borrowed = {
-        unit.rules[0] for unit in trained.units if f"unit:{unit.id}" in inner and len(unit.rules) == 1
-    }
-
-    def change(variant: Policy) -> Change:
-        return _interval(Episodes(variant, 1).play(episodes=episodes).returns, usual.returns)
+    def change(advice: Delta) -> Doubles:
+        return differences(Episodes(policy.variant(advice), 1), usual, size)
 
     for verdict in verdicts:
-        own, same = parts[verdict.rule], Change(0.0, 0.0, 0.0)
-        # A rule that is silent all through those episodes would leave them as they were,
-        # unless learning has linked a part of its condition to the actions.
-        taught, heard = (any(cells[x].max(initial=0) > 0.01 for x in own.sources) for cells in seen)
-        heard |= verdict.rule in borrowed
-        obeyed = (
-            change(policy.variant(_obeying(policy.advice, trained, own))) if taught and own.actions else same
-        )
-        removed = None
-        if not any(wire.target.startswith("forbid:") for wire in own.outputs):
-            removed = change(policy.variant(without(trained, [verdict.rule]))) if heard else same
-        yield replace(verdict, worth=Worth(obeyed, removed, episodes))
+        group, idle = [parts[rule] for rule in verdict.rules], silent.issuperset(verdict.rules)
+        advises = not idle and any(own.actions for own in group)
+        obeyed = change(_obeying(policy.advice, trained, group)) if advises else nothing
+        if any(own.bans for own in group):
+            yield replace(verdict, worth=Worth(_interval(obeyed), None, len(obeyed)))
+        else:
+            removed = nothing if idle else change(without(trained, verdict.rules))
+            worth = Worth(_interval(obeyed), _interval(removed), min(len(obeyed), len(removed)))
+            yield replace(verdict, worth=worth)
 
 
-def _interval(returns: Doubles, usual: Doubles) -> Change:
-    from scipy.special import stdtrit
+def _silent(policy: AdvisedPolicy, trained: Delta, usual: Episodes, size: Size) -> set[str]:
+    """The rules that play no part in the policy's episodes, which would be the same without them.
 
-    difference, error = paired_difference(returns, usual)
-    half = float(stdtrit(len(returns) - 1, 0.975)) * error
-    return Change(difference, difference - half, difference + half)
+    Neither as given nor as trained does one fire, and learning has linked no part of it to the actions.
+    """
+    returns, steps = list[float](), 0
+    while not size.is_reached(returns, steps):
+        episode = usual.episode(len(returns), logged=True)
+        returns.append(episode.total_reward)
+        steps += episode.steps
+    if usual.log.full:
+        return set()
+    parts, experience = rule_parts(policy.advice), usual.log.experience()
+    sources, heard = [source for own in parts for source in own.sources], set[str]()
+    for advice in (policy.advice, trained):
+        cells = activations(network_of(policy.environment, advice), experience, sources).cells
+        heard.update(own.rule.id for own in parts if any(cells[x].max(initial=0) > 0.01 for x in own.sources))
+    inner = {wire.source for wire, rules in owners(trained) if not rules and abs(wire.weight) > 0.01}
+    heard.update(x.rules[0] for x in trained.units if f"unit:{x.id}" in inner and len(x.rules) == 1)
+    return {own.rule.id for own in parts} - heard
+
+
+def _interval(changes: Doubles) -> Change:
+    found = estimate(changes)
+    return Change(found.mean, found.low, found.high) if len(changes) > 1 else Change(found.mean, None, None)
 
 
 def forgetting(rules: Iterable[str]) -> Delta:
@@ -78,13 +84,15 @@ def without(advice: Delta, rules: Iterable[str]) -> Delta:
     return link(advice, forgetting(rules)).advice
 
 
-def _obeying(given: Delta, trained: Delta, parts: Parts) -> Delta:
-    """The trained advice, and beside it a copy of the rule as it was given, which outweighs all."""
+def _obeying(given: Delta, trained: Delta, group: Sequence[Parts]) -> Delta:
+    """The trained advice, and beside it a copy of the rules as they were given, which outweighs all."""
+    # Obeying PREFER only rules out the worse.
+    commands = [x for own in group for x in own.actions if not (own.is_preference(x) and x.weight > 0)]
     into: dict[str, list[Link]] = defaultdict(list)
     for wire in given.links:
         if not wire.added:
             into[wire.target].append(wire)
-    needed, pending = set(), [wire.source for wire in parts.actions]
+    needed, pending = set(), [wire.source for wire in commands]
     while pending:
         reference = pending.pop().replace("previous:", "unit:", 1)
         if reference.startswith("unit:") and reference not in needed:
@@ -100,11 +108,9 @@ def _obeying(given: Delta, trained: Delta, parts: Parts) -> Delta:
         for reference in sorted(needed)
         for wire in into[reference]
     ]
-    for at, wire in enumerate(parts.actions):
-        if not (parts.is_preference(wire) and wire.weight > 0):  # Obeying PREFER only rules out the worse.
-            switch = Unit(id=f"obey{at}", kind="sharpen", activation="step", bias=-0.5)
-            units.append(switch)
-            links.append(Link(source=copy(wire.source), target=f"unit:{switch.id}", weight=1.0))
-            command = COMMAND * float(np.sign(wire.weight or 1.0))
-            links.append(Link(source=f"unit:{switch.id}", target=wire.target, weight=command))
+    for at, wire in enumerate(commands):
+        switch = Unit(id=f"obey{at}", kind="sharpen", activation="step", bias=-0.5)
+        units.append(switch)
+        links.append(Link(source=copy(wire.source), target=f"unit:{switch.id}", weight=1.0))
+        links.append(replace(wire, source=f"unit:{switch.id}", weight=math.copysign(COMMAND, wire.weight)))
     return trained.model_copy(update={"units": (*trained.units, *units), "links": (*trained.links, *links)})

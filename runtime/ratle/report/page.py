@@ -34,9 +34,10 @@ def report(
     )
     pages.filters.update(figure=wording.figure, share=wording.share, strength=wording.strength)
     pages.filters.update(change=wording.change, tally=wording.tally, words=listing.words)
+    pages.filters.update(remark=wording.remark, caveats=wording.caveats)
     files = resources.files(__package__)
-    drawn, few = _worth_drawing(review), len(review.verdicts) <= MOST_ROWS
-    pairs = listing.side_by_side(review.given, refinement.advice, unchanged=len(review.verdicts) <= 30)
+    drawn, few = _worth_drawing(review), len(review.given.rules) <= MOST_ROWS
+    pairs = listing.side_by_side(review.given, refinement.advice, unchanged=len(review.given.rules) <= 30)
     return pages.from_string((files / "report.html.jinja").read_text("utf-8")).render(
         style=Markup((files / "report.css").read_text("utf-8")),
         environment=policy.environment,
@@ -57,15 +58,17 @@ def report(
 
 
 def _worth_drawing(review: Review) -> list[int]:
+    """The positions of some rules. The first that a FOREACH made stands for the others."""
     sizes = dict.fromkeys((rule.id for rule in review.given.rules), 0)
     for link in review.given.links:
         for rule in link.rules:
             sizes[rule] += 1
+    positions = {rule: at for at, rule in enumerate(sizes)}
     drawn: list[int] = []
     links = 0
-    for at in wording.most_urgent(review.verdicts, MOST_PICTURES):
-        links += sizes[review.verdicts[at].rule]
-        drawn += [at] if links <= MOST_LINKS or not drawn else []
+    for verdict in (review.verdicts[at] for at in wording.most_urgent(review.verdicts, MOST_PICTURES)):
+        links += sizes[verdict.rule]
+        drawn += [positions[verdict.rule]] if links <= MOST_LINKS or not drawn else []
     return drawn
 
 

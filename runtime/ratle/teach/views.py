@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from ratle.explain import wording
 from ratle.explain.network_policy import AgentPolicy
-from ratle.explain.verdicts import judge
+from ratle.explain.verdicts import verdict_rows
 from ratle.teach.editing import changes
 from ratle.teach.session import Session
 from ratle_ir import RatleError, fold
@@ -78,14 +79,16 @@ def frame(session: Session, steps: int, player: int) -> Json:
 
 def verdicts(session: Session) -> Json:
     start = time.perf_counter()
-    found = judge(AgentPolicy(session.agent), states=STATES)
+    found = verdict_rows(AgentPolicy(session.agent), states=STATES)
     lines = {fold(x.id): x.places[0] for x in session.applied.delta.rules if x.places}
-    rows = []
+    positions, rows = {x.id: at for at, x in enumerate(session.agent.advice.rules)}, []
     for verdict in found[:MOST_VERDICTS]:
         place = lines.get(fold(verdict.rule))
         unnamed = verdict.rule.startswith("#") and place and place.file == session.source.name
         name = f"line {place.line}" if place and unnamed else verdict.name
-        rows.append(verdict.as_json() | {"rule": fold(verdict.rule), "name": name})
+        remark = wording.remark(verdict) or wording.CAVEATS.get(verdict.verdict, "")
+        shown = {"rules": list(map(fold, verdict.rules)), "position": positions[verdict.rule], "members": []}
+        rows.append(verdict.as_json() | shown | {"rule": fold(verdict.rule), "name": name, "remark": remark})
     return {"rules": rows, "more": len(found) - len(rows), "wait": _wait(session, start, VERDICT_SHARE)}
 
 

@@ -8,6 +8,7 @@ from benchmarks import known_rules
 from ratle.envs.task import Task
 from ratle.explain.policy import ActionValues, Environment, Episode, Step
 from ratle.explain.review import review
+from ratle.explain.verdicts import judge
 from ratle.training.history import History
 
 ADVICE = """
@@ -19,7 +20,7 @@ RULE Harmful: IF Shine > 0.8 THEN Polish END
 class FunctionPolicy:
     """A function from an observation to an action, which reads no advice and remembers nothing."""
 
-    steps, learns, history = 1, True, History()
+    steps, learns, obeys_advice, history = 1, True, False, History()
 
     def __init__(self, act, make_env, advice):
         self.act, self.advice = act, advice
@@ -40,7 +41,7 @@ class FunctionPolicy:
             if ended:
                 watch(None)
                 return Episode(taken, total)
-        return Episode(steps, None)
+        return Episode(steps, total, ended=False)
 
     def trained_advice(self):
         return self.advice
@@ -68,3 +69,13 @@ def test_a_plain_function_gets_verdicts_and_refined_advice():
     assert "IF Size > 0.6 THEN Keep ELSE Scrap END" in ratlec.decompile(found.refinement.advice)
     assert [rule.id for rule in found.refinement.advice.rules] == ["Big"]
     assert found.refinement.mean_return == pytest.approx(20, abs=0.5)
+
+
+def test_a_never_that_a_policy_breaks_however_seldom_is_overruled():
+    policy = FunctionPolicy(
+        lambda part: known_rules.KEEP if part[0] > 0.95 else known_rules.SCRAP,
+        lambda: known_rules.Sorter(known_rules.size_decides),
+        ratlec.compile_text(known_rules.VOCABULARY + "IF NOT Dry THEN NEVER Keep END"),
+    )
+    (verdict,) = judge(policy)
+    assert (verdict.verdict, verdict.followed) == ("overruled", pytest.approx(0.95, abs=0.02))

@@ -26,7 +26,7 @@ def test_a_term_goes_with_its_last_reader_and_never_stays(sorter):
     RULE Safe: IF Dry THEN NEVER Polish END
     """
     agent = sorter("size_decides", advice, 3_000, discount=0.0)
-    assert [verdict.name for verdict in agent.prune()] == ["Tiny", "Bad"]
+    assert [verdict.name for verdict in agent.prune()] == ["Bad", "Tiny"]
     assert names(agent) == ["Safe"]
 
 
@@ -60,3 +60,18 @@ def test_forget_withdraws_one_rule_and_keeps_what_others_share(sorter, tmp_path,
     assert [unit.bias for unit in kept] == [units[unit.id].bias for unit in kept]
     assert agent.explain(wet).rules["Second"] == pytest.approx(before.rules["Second"], rel=0.01)
     assert [verdict.name for verdict in agent.learn(100).explain()] == ["Second"]
+
+
+def test_a_rule_that_others_always_outvote_is_pruned_and_a_default_stays(sorter):
+    advice = """
+    RULE Big STRENGTH 3: IF Size > 0.6 THEN Keep END
+    RULE Usually: IF TRUE THEN Scrap END
+    RULE Unheard: IF Size > 0.8 THEN Polish END
+    """
+    agent = sorter("size_decides", advice, learner="advice-only")
+    assert [(x.name, x.verdict) for x in agent.prune()] == [("Unheard", "outvoted")]
+
+
+def test_an_agent_no_better_than_random_play_prunes_nothing(sorter):
+    advice = "RULE Wrong STRENGTH 3: IF TRUE THEN Polish END RULE Right: IF Size > 0.6 THEN Keep END"
+    assert sorter("size_decides", advice, learner="advice-only").prune() == []

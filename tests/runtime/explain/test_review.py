@@ -55,9 +55,11 @@ def test_any_advice_can_be_reviewed(parts, learner, forget):
     if forget:
         agent.advise(ratlec.compile_text(f"FORGET {parts[0][0][0]}", after=deltas))
     policy = AgentPolicy(agent.learn(400))
-    found = review(policy, worth_episodes=2, care=0.05)
+    found = review(policy, worth=True, episodes=2, care=0.05)
 
-    assert [verdict.rule for verdict in found.verdicts] == [rule.id for rule in agent.advice.rules]
+    assert sorted(rule for x in found.verdicts for rule in x.rules) == sorted(
+        x.id for x in agent.advice.rules
+    )
     assert all(0 <= (x.followed_weighted or 0) <= 1 + 1e-9 and 0 <= x.fires <= 1 for x in found.verdicts)
     printed = ratlec.compile_text(ratlec.decompile(found.refinement.advice))
     assert {rule.id for rule in printed.rules} >= {rule.id for rule in found.refinement.advice.rules}

@@ -85,7 +85,7 @@ def test_a_conversation(send):
     assert ask("apply", text=text)["changes"] == {"added": 1, "replaced": 0, "forgotten": 0}
     (rule,), (verdict,) = ask("check", text=text)["rules"], ask("verdicts")["rules"]
     assert (rule["live"], rule["from"], rule["id"]) == (True, 6, verdict["rule"])
-    assert (verdict["name"], verdict["verdict"]) == ("line 6", "kept")
+    assert (verdict["name"], verdict["verdict"]) == ("line 6", "untested")
     assert 'data-unit="0"' in ask("picture")["svg"]
     assert [x["added"] for x in ask("status")["arrivals"]] == [1]
 

@@ -15,8 +15,7 @@ from ratle.commands.running.progress import counted, score
 from ratle.explain import wording
 from ratle.explain.network_policy import AgentPolicy
 from ratle.explain.review import Review, review
-from ratle.explain.verdicts import Verdict
-from ratle.explain.worth import EPISODES
+from ratle.explain.verdicts import Verdict, each_rule
 from ratle.report import report
 from ratle.training import Outcome, Training
 from ratle.training.checkpoints.folder import write_file
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 MOST_ROWS = 20
 #: How much of its usual time refinement takes with --explain.
 THOROUGH = 4.0
-_COLOURS = {"kept": "green", "changed": "yellow", "overruled": "red", "never fired": "dim"}
+_COLOURS = {"kept": "green", "overruled": "red", "never fired": "dim", "untested": "dim"}
 
 
 def look_back(training: Training[Agent], outcome: Outcome, options: Options) -> tuple[Review, Outcome]:
@@ -36,10 +35,11 @@ def look_back(training: Training[Agent], outcome: Outcome, options: Options) -> 
     agent, thorough = training.agent, options.explain
     found = review(
         AgentPolicy(agent),
-        worth_episodes=(training.plan.eval_episodes or EPISODES) if thorough else 0,
+        worth=thorough,
+        episodes=training.plan.eval_episodes,
         care=THOROUGH if thorough else 1.0,
     )
-    if options.prune and (gone := agent.prune()):
+    if options.prune and (gone := agent.prune(training.plan.eval_episodes)):
         return replace(found, pruned=tuple(verdict.rule for verdict in gone)), training.finish()
     return found, outcome
 
@@ -72,7 +72,7 @@ def tell(
         summary.parts += _refined(found, folder) if training.agent.learner.learns and outcome.steps else []
     if options.prune:
         summary.data["pruned"] = list(found.pruned)
-        names = [verdict.name for verdict in found.verdicts if verdict.rule in found.pruned]
+        names = [verdict.name for verdict in each_rule(found.verdicts) if verdict.rule in found.pruned]
         listed = ", ".join(names[:MOST_ROWS]) + ", ..." * (len(names) > MOST_ROWS)
         summary.parts.append(
             f"Pruned {counted(len(names), 'rule')}: {listed}" if names else "Nothing to prune."
@@ -80,17 +80,27 @@ def tell(
     summary.closing.append(f"Report: {folder / 'report.html'}")
 
 
-def _tables(verdicts: list[Verdict]) -> list[Table]:
+def _tables(verdicts: list[Verdict]) -> list[Table | str]:
     behaviour = _table("Rule", "Verdict", "Fires", "Followed", "Weighted", "Strength")
     behaviour.columns[1].justify = "left"
     worth = _table("Change in return", "If obeyed", "If removed")
-    for verdict in (verdicts[at] for at in wording.most_urgent(verdicts, MOST_ROWS)):
-        name, outcome = Text(verdict.name), Text(verdict.verdict, _COLOURS[verdict.verdict])
+    shown = [verdicts[at] for at in wording.most_urgent(verdicts, MOST_ROWS)]
+    for verdict in shown:
+        name, outcome = (
+            Text(wording.title(verdict)),
+            Text(verdict.verdict, _COLOURS.get(verdict.verdict, "yellow")),
+        )
         shares = map(wording.share, (verdict.fires, verdict.followed, verdict.followed_weighted))
         behaviour.add_row(name, outcome, *shares, wording.strength(verdict))
         if verdict.worth:
             worth.add_row(name, *map(wording.change, (verdict.worth.obeyed, verdict.worth.removed)))
-    return [table for table in (behaviour, worth) if table.row_count]
+    notes = [
+        f"{x.name} is {x.verdict}{' ' if x.outvoted_by else '; '}{wording.remark(x)}."
+        for x in shown
+        if wording.remark(x)
+    ]
+    notes += wording.caveats(shown)
+    return [behaviour, *["\n".join(notes)] * bool(notes), *[worth] * bool(worth.row_count)]
 
 
 def _table(first: str, *headings: str) -> Table:

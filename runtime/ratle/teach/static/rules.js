@@ -11,7 +11,7 @@ export class Verdicts {
   /** `onPick` is told the position of a rule that is clicked. */
   constructor(onPick) {
     this.refresh = repeat(() => this.#fetch());
-    $("verdicts").onpointerdown = ({ target }) => onPick(target.closest("tr").sectionRowIndex);
+    $("verdicts").onpointerdown = ({ target }) => onPick(target.closest("tr").dataset.position);
   }
 
   async #fetch() {
@@ -25,7 +25,7 @@ export class Verdicts {
         [`${figure(rule.strength_then, 1, 3)} → ${figure(rule.strength_now, 1, 3)}`],
       ];
       const row = element("tr", "", ...cells.map(parts => element("td", "", ...parts)));
-      [row.title, row.dataset.rule] = [rule.text, rule.rule];
+      [row.title, row.cells[1].title, row.dataset.position, row.rules] = [rule.text, rule.remark, rule.position, rule.rules];
       return row;
     }));
     setText($("verdicts-note"), more ? `and ${count(more)} more` : rules.length ? "" : "Apply a rule to see what the agent makes of it.");
@@ -35,7 +35,7 @@ export class Verdicts {
 
   light(firing) {
     this.#firing = new Set(firing);
-    for (const row of $("verdicts").rows) row.querySelector(".lamp").classList.toggle("on", this.#firing.has(row.dataset.rule));
+    for (const row of $("verdicts").rows) row.querySelector(".lamp").classList.toggle("on", row.rules.some(rule => this.#firing.has(rule)));
   }
 }
 
