@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 class Agent(BaseAgent):
     """A reinforcement learner that takes advice.
 
-    `env` is a Gymnasium id, a function that makes an environment, or an environment (then pass a
-    second one as `eval_env` to evaluate in). Other keywords are the learner's settings. The first
+    `env` is a Gymnasium id, a function that makes an environment, or an environment. `eval_env` is
+    a second one to evaluate in. Other keywords are the learner's settings. The first
     advice may name a learner and settings of its own, which count wherever none were given.
     """
 
@@ -65,7 +65,10 @@ class Agent(BaseAgent):
         from ratle.integrations.onnx import to_onnx
 
         self.require_actions()
-        write_file(path, to_onnx(self.learner, self.choices, self.steps).SerializeToString())
+        write_file(
+            path,
+            to_onnx(self.learner, self.choices, self.steps, self.env_state.statistics).SerializeToString(),
+        )
 
     def record(self, path: str | os.PathLike[str], seed: int = 0) -> None:
         """Write one episode of the policy as an animated GIF."""

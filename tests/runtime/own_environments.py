@@ -7,6 +7,21 @@ import numpy as np
 from gymnasium import spaces
 
 
+class Sampler(gymnasium.Env):
+    """Random observations of any space."""
+
+    def __init__(self, observation_space, action_space=spaces.Discrete(2)):  # noqa: B008
+        self.observation_space, self.action_space = observation_space, action_space
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert action in self.action_space
+        return self.observation_space.sample(), 1, False, False, {}
+
+
 class Corridor(gymnasium.Env):
     """Fetch the key from cell 3, and open the door at cell 9. Odd starts, and no time limit."""
 

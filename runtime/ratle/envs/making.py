@@ -2,6 +2,8 @@
 
 import functools
 import importlib.util
+import logging
+import re
 import sys
 import traceback
 import warnings
@@ -19,6 +21,26 @@ from ratle_ir import RatleError
 Env = gymnasium.Env[Any, Any]
 Source = str | Env | Callable[..., Env]
 
+#: Packages that register ids only once they are imported, and those ids.
+_REGISTRARS = {
+    "minigrid": r"(MiniGrid|BabyAI)-",
+    "highway_env": r"(highway|merge|roundabout|intersection|parking|racetrack)(-fast)?-v",
+    "ale_py": r"ALE/",
+}
+#: What to do with an environment for another library, by the package that its class comes from.
+_FOREIGN = {
+    "gym": "is written for the old `gym`. Port it to gymnasium.Env, whose reset(seed=) returns (observation, "
+    "info) and whose step() returns five values, or wrap it with the `shimmy` package",
+    "pettingzoo": "is a PettingZoo environment, for several agents. Wrap it in a gymnasium.Env that plays "
+    'one of them and moves the others itself; or, for a team with one reward, set metadata["players"]',
+}
+
+
+@functools.cache
+def note(text: str) -> None:
+    """Tell the user, once, of something that is done differently for this environment."""
+    logging.getLogger("ratle").warning("note: %s", text)
+
 
 def runs_code(name: str) -> bool:
     """Whether making this environment imports what the name says: `module:Id` or `file.py:factory`."""
@@ -30,19 +52,31 @@ def make(source: Source, arguments: Mapping[str, Any]) -> Env:
     if isinstance(source, gymnasium.Env):
         return source
     name = name_of(source)
+    if not isinstance(source, str) and not callable(source):
+        raise TaskError(f"an agent needs one gymnasium.Env, not a {type(source).__name__}{_way_out(source)}")
     try:
         env = (_factory(source) if isinstance(source, str) else source)(**arguments)
     except RatleError:
         raise
     except Exception as error:
-        if isinstance(source, gymnasium.vector.VectorEnv) or not (
-            isinstance(source, str) or callable(source)
-        ):
-            raise TaskError(f"an agent needs one gymnasium.Env, not a {type(source).__name__}") from None
         raise TaskError(f"can't make the environment `{name}`: {failure(error)}") from error
     if not isinstance(env, gymnasium.Env):
-        raise TaskError(f"`{name}` gave a {type(env).__name__}, and one gymnasium.Env is needed")
+        raise TaskError(
+            f"`{name}` gave a {type(env).__name__}, and one gymnasium.Env is needed{_way_out(env)}"
+        )
     return env
+
+
+def _way_out(thing: object) -> str:
+    """Why something that looks like an environment is none, and what to do."""
+    for kind in type(thing).__mro__:
+        if cause := _FOREIGN.get(kind.__module__.partition(".")[0]):
+            return f". It {cause}"
+    if hasattr(thing, "possible_agents"):
+        return f". It {_FOREIGN['pettingzoo']}"
+    if hasattr(thing, "num_envs"):
+        return ". It is a vector of environments: give one of them"
+    return ". Derive its class from gymnasium.Env" if hasattr(thing, "step") else ""
 
 
 def name_of(source: Source) -> str:
@@ -71,9 +105,18 @@ def _factory(name: str) -> Callable[..., Any]:
 
 
 def _registered(name: str, /, **arguments: Any) -> Env:
+    for package, ids in _REGISTRARS.items():
+        if re.match(ids, name) and name not in gymnasium.registry:
+            importlib.import_module(package)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # The error that follows says it better.
-        return gymnasium.make(name, **{"disable_env_checker": True, **arguments})
+        try:
+            return gymnasium.make(name, **{"disable_env_checker": True, **arguments})
+        except gymnasium.error.UnregisteredEnv:
+            old = getattr(sys.modules.get("gym.envs.registration"), "registry", {})
+            if name.rpartition(":")[2] in getattr(old, "env_specs", old):
+                raise TaskError(f"`{name}` {_FOREIGN['gym']}") from None
+            raise
 
 
 @functools.cache

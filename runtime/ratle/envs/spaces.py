@@ -1,8 +1,7 @@
 """Observations as a row of slots, and actions as indices."""
 
-import functools
+import bisect
 import math
-import operator
 import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,19 +10,27 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ratle.envs.ranges import first_stray
 from ratle.errors import TaskError
-from ratle.kernels.jit import Doubles
+from ratle.kernels.jit import Doubles, Flags, bind
 from ratle_ir import Action, DeltaError
 
 MOST_SLOTS = 200_000
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+#: Spaces that hold numbers, but not a fixed row of them. To leave one out would hide part of the state.
+_RAGGED = (spaces.Sequence, spaces.Graph, spaces.OneOf)
+Path = tuple[str | int, ...]
+
+
+class Misfit(ValueError):
+    """An observation or a mask that doesn't fit its space."""
 
 
 @dataclass(frozen=True)
 class Part:
     """An array or a number within an observation, and the slots that it fills."""
 
-    path: tuple[str | int, ...]
+    path: Path
     space: spaces.Space[Any]
     first: int
     size: int
@@ -31,31 +38,49 @@ class Part:
 
     @property
     def name(self) -> str:
-        return _place(self.path)
+        return place(self.path)
 
 
-def _place(path: tuple[str | int, ...]) -> str:
+def place(path: Path) -> str:
     return "observation" + "".join(f"[{key!r}]" for key in path)
 
 
 class Slots:
-    """An observation space, flattened in Gymnasium's order. A Discrete part is one slot."""
+    """An observation space, flattened in Gymnasium's order. A Discrete part is one slot.
+
+    Parts that have no numbers, such as text, are `left_out`.
+    """
 
     def __init__(self, space: spaces.Space[Any]) -> None:
         self.parts: list[Part] = []
+        self.left_out: list[Path] = []
         self.size = 0
+        self._tuples: list[tuple[Path, int]] = []  # and the length of each
         self._add(space, ())
         if not self.size:
-            raise TaskError(f"the observation space {space} is empty, so there is nothing to learn from")
+            raise TaskError(
+                f"the observation space {space} has no numbers, so there is nothing to learn from"
+            )
         ends = [bounds(part.space) for part in self.parts]
         self.low, self.high = (np.concatenate([np.ravel(b[at]) for b in ends], dtype=float) for at in (0, 1))
-        self.discrete = np.repeat(
-            [isinstance(part.space, spaces.Discrete | spaces.MultiDiscrete) for part in self.parts],
-            [part.size for part in self.parts],
-        )
+        self.discrete = self._of_kind(spaces.Discrete, spaces.MultiDiscrete)
+        self._counted = np.flatnonzero(self.discrete | self._of_kind(spaces.MultiBinary))
 
-    def _add(self, space: spaces.Space[Any], path: tuple[str | int, ...]) -> None:
+    def _of_kind(self, *kinds: type) -> Flags:
+        return np.repeat([isinstance(x.space, kinds) for x in self.parts], [x.size for x in self.parts])
+
+    def part_at(self, slot: int) -> Part:
+        return self.parts[bisect.bisect(self.parts, slot, key=lambda part: part.first) - 1]
+
+    def name_of(self, slot: int) -> str:
+        """How Python would reach the number in this slot."""
+        part = self.part_at(slot)
+        index = np.unravel_index(slot - part.first, part.shape)
+        return part.name + (str(list(map(int, index))) if index else "")
+
+    def _add(self, space: spaces.Space[Any], path: Path) -> None:
         if isinstance(space, spaces.Dict | spaces.Tuple):
+            self._tuples += [(path, len(space))] if isinstance(space, spaces.Tuple) else []
             for key, part in _members(space):
                 self._add(part, (*path, key))
         elif isinstance(space, _ARRAYS):
@@ -63,9 +88,11 @@ class Slots:
             self.parts.append(Part(path, space, self.size, math.prod(shape), shape))
             self.size += self.parts[-1].size
             _check_size(self.size)
+        elif path and not isinstance(space, _RAGGED):
+            self.left_out.append(path)
         else:
             raise TaskError(
-                f"{_place(path)} is a {type(space).__name__} space, which has no fixed row of numbers. "
+                f"{place(path)} is a {type(space).__name__} space, which has no fixed row of numbers. "
                 "Turn it into a Box or a Discrete with gymnasium.wrappers.TransformObservation"
             )
 
@@ -73,42 +100,71 @@ class Slots:
         """The shape in which observations are stacked in this one: () if it is a single one."""
         found = None
         for part in self.parts:
-            value = observation
-            for key in part.path:
-                value = value[key]
+            value = _member(observation, part.path) if part.path else observation
             shape: tuple[int, ...] = value.shape if type(value) is np.ndarray else np.shape(value)
             depth = len(shape) - len(part.shape)
-            if shape[depth:] != part.shape or found not in (None, shape[:depth]):
-                raise ValueError(f"{part.name} has shape {shape}, and its space has {part.shape}")
+            if shape[depth:] != part.shape and _squeezed(shape) == _squeezed(part.shape):
+                depth = 0
+            elif depth < 0 or shape[depth:] != part.shape:
+                raise Misfit(f"{part.name} has shape {shape}, and its space has {part.shape}")
+            if found not in (None, shape[:depth]):
+                raise Misfit(f"{part.name} is a stack of {shape[:depth]}, and other parts of {found}")
             found = shape[:depth]
         return found or ()
 
-    def check_sizes(self, observation: Any, count: int) -> None:
-        """Raise ValueError unless this holds `count` observations. Copying would spread out a smaller one."""
-        for part in self.parts:
-            try:
-                value = functools.reduce(operator.getitem, part.path, observation)
-            except (LookupError, TypeError):
-                raise ValueError(f"there is no {part.name}") from None
-            if np.size(value) != count * part.size or np.asarray(value).dtype.kind not in "biuf":
-                raise ValueError(f"{part.name} is {reprlib.repr(value)}, which doesn't fit {part.space}")
-
     def writer(self, slots: Doubles, stack: tuple[int, ...] | None = None) -> Callable[[Any], None]:
-        """A function that copies an observation, or a stack of them, into these rows."""
-        rows = (len(slots),) if stack is None else stack
-        targets = [
-            (part.path, slots[:, part.first : part.first + part.size].reshape((*rows, *part.shape)))
-            for part in self.parts
-        ]
+        """A function that copies an observation, or a stack of them, into these rows, or raises Misfit.
+
+        A Box's bounds are not held against it: many environments overstep theirs, and no harm follows.
+        """
+        rows = stack if stack is not None else (len(slots),) if len(slots) > 1 else ()
+        targets = []
+        for part in self.parts:
+            target = slots[:, part.first : part.first + part.size].reshape((*rows, *part.shape))
+            targets.append((part, target, target.shape, (int, float, bool) if target.size == 1 else ()))
+        tuples, counted, low, high = self._tuples, self._counted, self.low, self.high
+        check = bind(first_stray, slots, counted, low, high) if len(counted) else None
 
         def write(observation: Any) -> None:
-            for path, target in targets:
-                value = observation
-                for key in path:
-                    value = value[key]
+            for part, target, shape, plain in targets:
+                value = _member(observation, part.path) if part.path else observation
+                if type(value) not in plain and getattr(value, "shape", None) != shape:
+                    value = _reshaped(value, shape, part)
                 target[...] = value
+            for path, length in tuples:
+                if (found := len(_member(observation, path) if path else observation)) != length:
+                    raise Misfit(f"{place(path)} has {found} parts, and its space has {length}")
+            if check and (stray := check(slots, counted, low, high)) >= 0:
+                name, space = self.name_of(stray % self.size), self.part_at(stray % self.size).space
+                raise Misfit(f"{name} is {slots.flat[stray]:.15g}, which is no value of {space}")
 
         return write
+
+
+def _member(observation: Any, path: Path) -> Any:
+    try:
+        for key in path:
+            observation = observation[key]
+    except (LookupError, TypeError):
+        raise Misfit(f"there is no {place(path)}") from None
+    return observation
+
+
+def _squeezed(shape: tuple[int, ...]) -> list[int]:
+    return [length for length in shape if length != 1]
+
+
+def _reshaped(value: Any, shape: tuple[int, ...], part: Part) -> Any:
+    """Axes of length 1 may come and go. Any other change would move numbers, or spread them out."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        array = np.array(None)
+    if array.dtype.kind not in "biuf":
+        raise Misfit(f"{part.name} is {reprlib.repr(value)}, which doesn't fit {part.space}")
+    if array.shape != shape and _squeezed(array.shape) != _squeezed(shape):
+        raise Misfit(f"{part.name} has shape {array.shape}, and its space has {shape}")
+    return array.reshape(shape)
 
 
 def bounds(space: Any) -> tuple[Any, Any]:
@@ -154,11 +210,13 @@ def to_data(space: Any) -> dict[str, Any]:
         return {"type": "Dict", "keys": list(space.keys()), "parts": list(map(to_data, space.values()))}
     if isinstance(space, spaces.Tuple):
         return {"type": "Tuple", "parts": list(map(to_data, space))}
+    if not isinstance(space, _ARRAYS):
+        return {"type": "LeftOut"}
     kind = next(kind for kind in _ARRAYS if isinstance(space, kind))
     low, high = (np.ravel(bound).astype(np.result_type(bound, np.uint8)) for bound in bounds(space))
     return {
         "type": kind.__name__,
-        "shape": list(space.shape),
+        "shape": list(space.shape or ()),
         "dtype": space.dtype.name,
         "low": (low[:1] if (low == low[:1]).all() else low).astype(str).tolist(),
         "high": (high[:1] if (high == high[:1]).all() else high).astype(str).tolist(),
@@ -166,6 +224,8 @@ def to_data(space: Any) -> dict[str, Any]:
 
 
 def from_data(data: dict[str, Any]) -> spaces.Space[Any]:
+    if data["type"] == "LeftOut":
+        return spaces.Space()
     if data["type"] in ("Dict", "Tuple"):
         parts = list(map(from_data, data["parts"]))
         return (
@@ -193,7 +253,7 @@ def outline(space: Any) -> Any:
         return [(key, outline(part)) for key, part in _members(space)]
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         return [np.asarray(bound).tolist() for bound in bounds(space)]
-    return space.shape
+    return space.shape if isinstance(space, _ARRAYS) else None
 
 
 def _members(space: Any) -> Iterable[tuple[str | int, spaces.Space[Any]]]:

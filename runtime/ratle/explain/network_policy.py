@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ratle.advice.linker import Linked
+from ratle.envs.sharing import EnvState
 from ratle.envs.task import Env
 from ratle.explain.activations import Activations, activations, has_state
 from ratle.explain.experience import Experience, sample_replay
@@ -57,8 +58,9 @@ class NetworkPolicy:
             place, network = self.environment, self.network
             how = selection(epsilon=epsilon, obey=self._played[0].obey) if epsilon else self._played
             rollout = new_rollout(network, place.task.players, 0, place.episode_limit)
+            state = EnvState.for_evaluation(place.statistics)
             self._drivers[key] = driver_for(env)(
-                env, place.task, place.actions, network, rollout, FixedPolicy(how)
+                env, place.task, place.actions, network, rollout, FixedPolicy(how), state
             )
         return self._drivers[key]
 
@@ -67,7 +69,9 @@ class AgentPolicy(NetworkPolicy):
     """An agent as an `AdvisedPolicy`. It holds until the agent next learns or is advised."""
 
     def __init__(self, agent: BaseAgent) -> None:
-        environment = Environment(agent.task, agent.choices, agent.episode_limit, agent.seed)
+        environment = Environment(
+            agent.task, agent.choices, agent.episode_limit, agent.seed, agent.env_state.statistics
+        )
         super().__init__(environment, agent.network, agent.learner.tested, agent.learner.greedy)
         self.advice, self.steps, self.history = agent.advice, agent.steps, agent.history
         self.learns, self._learner = agent.learner.learns, agent.learner

@@ -4,12 +4,13 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ratle.envs.task import Env, Task
+from ratle.envs.wrappers import Statistics
 from ratle.errors import TaskError
 from ratle.explain.experience import Experience
 from ratle.kernels.jit import Doubles, Flags, Integers
@@ -26,6 +27,7 @@ class Environment:
     actions: list[Any]
     episode_limit: int
     seed: int = 0  # picks the episodes that are played
+    statistics: Statistics = field(default_factory=dict)  # of wrappers that normalize, as training left them
 
     @property
     def playable(self) -> bool:

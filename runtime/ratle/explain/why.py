@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ratle.envs.spaces import choices
+from ratle.envs.masks import Masks
+from ratle.envs.spaces import Misfit, choices
 from ratle.errors import TaskError
 from ratle.explain.network_policy import action_index
 from ratle.explain.parts import owners, rule_parts, title
@@ -96,12 +97,15 @@ def _evaluated(learner: Learner, observation: Any, state: Any, action_mask: Any)
         raise TaskError(
             f"`state` has {np.size(state)} numbers, and {size} are needed: one row of `predict`'s"
         )
-    if action_mask is not None and np.size(action_mask) != network.actions:
-        raise TaskError(f"`action_mask` has {np.size(action_mask)} entries for {network.actions} actions")
+    masks = Masks(learner.task, choices(learner.task.action_space, network.advice.actions))
+    try:
+        given = None if action_mask is None else masks.flags(action_mask, (), "`action_mask`", "actions")
+    except Misfit as error:
+        raise TaskError(str(error)) from None
     batch = network.evaluate(slots, None if state is None else np.ravel(state))
     view = network.view(1)
     view.batch.slots[...], view.batch.state[...] = batch.slots, batch.state
-    view.allowed[...] = True if action_mask is None else np.ravel(action_mask)
+    masks.fill(view.allowed, slots, given)
     arguments = network.net, view, 1, learner.greedy
     chosen = int(view.actions[0]) if bind(decide, *arguments)(*arguments) == FINE else None
     return batch.cells.values[0, :, 0], batch.q[0], chosen

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from gymnasium import spaces
 
 import ratlec
 from ratle.envs.making import failure
-from ratle.envs.spaces import Part, bounds
+from ratle.envs.masks import Masks
+from ratle.envs.spaces import Part, bounds, choices
 from ratle.envs.task import Task
 from ratle.errors import RunError
 from ratle.kernels.jit import Doubles
@@ -123,13 +124,14 @@ def _sample(task: Task) -> tuple[Doubles, Doubles]:
     env, row = task.env, np.zeros((task.players, task.slots.size))
     write, low, high = task.slots.writer(row), np.full(row.shape[1], np.inf), np.full(row.shape[1], -np.inf)
     env.action_space.seed(0)
+    act = _random_actions(task, row)
     length = task.limit
     try:
         for step in range(SAMPLE_STEPS):
             if length >= task.limit:
                 (observation, info), length = env.reset(seed=step), 0
             else:
-                observation, _, terminated, truncated, info = env.step(_random_action(env.action_space, info))
+                observation, _, terminated, truncated, info = env.step(act(info))
                 length = task.limit if terminated or truncated else length + 1
             write(observation)
             finite = np.where(np.isfinite(row), row, np.nan)
@@ -139,10 +141,19 @@ def _sample(task: Task) -> tuple[Doubles, Doubles]:
     return np.where(np.isfinite(low), low, 0.0), np.where(np.isfinite(high), high, 0.0)
 
 
-def _random_action(space: Any, info: dict[str, Any]) -> Any:
-    if isinstance(space, spaces.Discrete) and info.get("action_mask") is not None:
-        return space.sample(np.asarray(info["action_mask"], np.int8))
-    return space.sample()
+def _random_actions(task: Task, slots: Doubles) -> Callable[[dict[str, Any]], Any]:
+    """A function from a step's info to a random action, which obeys the masks of a Discrete space."""
+    space = task.env.action_space
+    if not isinstance(space, spaces.Discrete):
+        return lambda _: space.sample()
+    masks, allowed = Masks(task, choices(space, ())), np.ones((1, space.n), bool)
+    read = masks.reader(task.env)
+
+    def act(info: dict[str, Any]) -> Any:
+        masks.fill(allowed, slots, read(info, False))
+        return space.sample(allowed[0].astype(np.int8))
+
+    return act
 
 
 def _actions(task: Task) -> list[str]:

@@ -11,7 +11,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,14 @@ from typing import Any
 import joblib
 
 import ratle_ir
+from ratle.envs.making import note
 from ratle.study import StudyError
 from ratle.study.file import Study, suggest
 from ratle.study.plan import Plan, blame
 from ratle.study.results import Results
 from ratle.study.runs import Job, Run, digest, measure, work
 from ratle.study.store import open_store
+from ratle.study.tasks import close_kept
 
 #: Told how many runs are finished, and of how many: at the start, and after each job.
 Progress = Callable[[int, int], None]
@@ -43,7 +45,11 @@ def execute(
 ) -> Results:
     """Make the runs that `out` doesn't hold yet. Where and in what order has no effect on the numbers."""
     wanted = {(plan.branch.key, seed): plan for plan in plans.values() for seed in plan.seeds}
-    with open_store(out) as store:
+    if single := next((plan for plan in plans.values() if plan.single), None):
+        workers, scheduler = 1, None
+        note(f"`{single.setup.env}` can exist only once, so the runs are made here, one after another")
+    with ExitStack() as stack, open_store(out) as store:
+        stack.callback(close_kept)
         stored = {plan.branch.key: store.seeds(plan.branch.key) for plan in plans.values()}
         missing = [(plan, seed) for (key, seed), plan in wanted.items() if seed not in stored[key]]
         done = len(wanted) - len(missing)

@@ -15,6 +15,7 @@ from ratle.learners import learner_class
 from ratle.study import StudyError
 from ratle.study.file import Condition, Study
 from ratle.study.runs import Branch, Event, Setup, code_digest, digest
+from ratle.study.tasks import open_task
 from ratle.training.drivers import FOREVER, CompiledDriver, driver_for
 from ratle.training.evaluation import allowance
 from ratle_ir import Delta, RatleError
@@ -41,6 +42,7 @@ class Plan:
     events: tuple[Event, ...]
     advice: dict[str, str]
     restartable: bool
+    single: bool = False  # the environment can exist only once
 
     @functools.cached_property
     def branch(self) -> Branch:
@@ -123,8 +125,7 @@ def _plan(study: Study, condition: Condition, env: str, schedule: Schedule, othe
     asked = next((delta for _, delta in schedule if delta.learner), None)
     learner = condition.learner or (asked and asked.learner) or "replay"
     given = (asked.settings if asked and asked.learner == learner else {}) | condition.settings
-    task = Task(env, None, condition.env_args)
-    with task.env:
+    with open_task(env, condition.env_args) as task:
         settings = learner_class(learner).Settings.parse(given)
         setup = Setup(
             env=env,
@@ -149,6 +150,7 @@ def _plan(study: Study, condition: Condition, env: str, schedule: Schedule, othe
         ),
         advice={key: text for _, key, text in written},
         restartable=driver_for(task.env) is CompiledDriver,
+        single=task.single,
     )
 
 

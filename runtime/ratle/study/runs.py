@@ -22,6 +22,7 @@ from ratle.envs.making import layers
 from ratle.envs.task import Task
 from ratle.study import StudyError
 from ratle.study.statistics import luck_of
+from ratle.study.tasks import open_task
 from ratle.training.drivers import CompiledDriver, PythonDriver
 from ratle.training.evaluation import LEAST_STEPS, Scores, Size, allowance
 from ratle_ir import Delta, RatleError
@@ -65,8 +66,8 @@ class Setup:
 
     @contextmanager
     def agent(self, seed: int) -> Iterator[Agent]:
-        agent = Agent(self.env, seed=seed, learner=self.learner, env_args=self.env_args, **self.settings)
-        with agent.task.env, agent.task.eval_env:
+        with open_task(self.env, self.env_args) as task:
+            agent = Agent(task, seed=seed, learner=self.learner, **self.settings)
             if self.actions:
                 agent.advise(_delta(self.actions))
             yield agent

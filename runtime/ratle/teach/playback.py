@@ -1,4 +1,4 @@
-"""The episode on the screen. It has its own environment, and plays the agent's policy as it is now."""
+"""The episode on the screen. It plays the agent's policy as it is now."""
 
 import base64
 import io
@@ -14,6 +14,7 @@ from ratle.envs.task import Env, Task
 from ratle.errors import RunError, TaskError
 from ratle.kernels.jit import Doubles
 from ratle.teach.input_values import InputValues
+from ratle.teach.playback_env import PlaybackEnv
 from ratle.training.recording import WIDEST, camera
 from ratle_ir import Delta, RatleError, fold
 
@@ -26,7 +27,8 @@ class Playback:
 
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
-        self.env, self.blank = _open(agent.task)
+        env, self.blank = _open(agent.task)
+        self.env = PlaybackEnv(env, agent)
         self.episode, self.length, self.score, self.over = 0, 0, 0.0, True
         self.last_score: float | None = None
         self._input_values = InputValues((), agent.task.slots)
@@ -43,7 +45,7 @@ class Playback:
     def advance(self, steps: int) -> None:
         """Take some steps, but stop at an episode's last observation and at its first."""
         try:
-            if self.over and (steps or self._action is None):
+            if self.over and (self._action is None or (steps and self.env.ready)):
                 self._reset()
                 return
             for _ in range(steps):
@@ -68,12 +70,12 @@ class Playback:
         self.length, self.score = self.length + 1, self.score + float(reward)
         if not np.isfinite(self.score):
             raise RunError(f"the reward is {reward}")
-        self.over = bool(terminated or truncated or self.length >= self.agent.episode_limit)
+        self.over = bool(terminated or truncated)
         self._state, self.last_score = self._next_state, self.score if self.over else self.last_score
         self._see(observation, info)
 
     def _see(self, observation: Any, info: dict[str, Any]) -> None:
-        self._observation, self._mask = observation, info.get("action_mask")
+        self._observation, self._mask = observation, info["action_mask"]
         if not self.over:
             self._choose()
 
@@ -85,7 +87,7 @@ class Playback:
         """The picture, and what one player sees and makes of it, in the vocabulary's names."""
         agent, team = self.agent, self.agent.task.players > 1
         observation = self._observation[player] if team else self._observation
-        mask = self._mask[player] if team and np.ndim(self._mask) == 2 else self._mask
+        mask = self._mask[player] if team else self._mask
         state = None if self._state is None else self._state[player]
         why = agent.explain(observation, state, mask)
         slots = np.zeros((1, agent.task.slots.size))
@@ -101,7 +103,7 @@ class Playback:
                 "name": own[at] if own else name,
                 "q": float(why.q[at]),
                 "advice": float(advised[at]),
-                "legal": name not in why.forbidden and bool(mask is None or mask[at]),
+                "legal": name not in why.forbidden and bool(mask[at]),
                 "chosen": not self.over and np.array_equal(action, agent.choices[at]),
             }
             for at, name in enumerate(why.actions)
@@ -133,9 +135,11 @@ class Playback:
 def _open(task: Task) -> tuple[Env, str]:
     """An environment that draws itself, or prints itself, or else a plain one and why."""
     try:
-        env = camera(task)
-        return task.make() if env is task.eval_env else env, ""
+        env, blank = camera(task), ""
     except TaskError as error:
-        if "ansi" in task.env.metadata.get("render_modes", ()):
-            return task.make(render_mode="ansi"), ""
-        return task.make(), str(error)
+        env, blank = task.eval_env, str(error)
+    if env is not task.eval_env or task.single:
+        return env, blank
+    if blank and "ansi" in env.metadata.get("render_modes", ()):
+        return task.make(render_mode="ansi"), ""
+    return task.make(), blank

@@ -18,7 +18,7 @@ from ratle.teach.draft import Draft
 from ratle.teach.editing import Applied, Review, Source, as_change, digests
 from ratle.teach.folder import APPLIED, TYPED
 from ratle.teach.playback import Playback
-from ratle.teach.trainer import Trainer
+from ratle.teach.trainer import IDLE, Trainer
 from ratle.training.checkpoints.archive import CHECKPOINT
 from ratle.training.checkpoints.snapshot import Snapshot
 from ratle_ir import RatleError
@@ -82,7 +82,7 @@ class Session:
         """Train and answer until stopped, and then save."""
         try:
             while not self._stopping:
-                self._answer(wait=self.trainer.work())
+                self._answer(wait=IDLE if self.playback.env.busy else self.trainer.work())
                 if time.monotonic() >= self._keep_at:
                     self._keep_at = time.monotonic() + KEEP_EVERY
                     with suppress(RatleError):  # The next checkpoint fails alike, and the page says so.

@@ -1,7 +1,6 @@
 """The part of an agent that takes deltas, learns and acts."""
 
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, TypeVar
 
@@ -10,8 +9,10 @@ import numpy as np
 import ratle_ir
 from ratle.advice.fit import check_fit
 from ratle.advice.linker import Linked, link
+from ratle.envs.sharing import EnvState
 from ratle.envs.spaces import choices
 from ratle.envs.task import Env, Source, Task
+from ratle.envs.wrappers import StatefulWrappers
 from ratle.errors import SettingError, TaskError
 from ratle.kernels.jit import Doubles, Record
 from ratle.kernels.random import stream
@@ -50,7 +51,7 @@ class BaseAgent:
         self.task = env if isinstance(env, Task) else Task(env, eval_env, env_args)
         self.history = History()
         self._predict_random = stream(self.seed)  # `predict` has its own, and leaves training's alone
-        self._mark = uuid.uuid4().hex  # left on the environment while it stands where our rollout does
+        self.env_state = EnvState(self.task.first_statistics, self.task.first_statistics)
         self._start(choices(self.task.action_space, ()))
 
     def _start(self, actions: list[Any]) -> None:
@@ -66,15 +67,21 @@ class BaseAgent:
 
     @property
     def driver(self) -> PythonDriver:
-        """The driver of training, with the environment brought to where the episode stands."""
+        """The driver of training."""
         if self._trainer is None:
             self._trainer = self._driver(self.task.env, self.rollout, self.learner.state)
-        if not self.task.claim(self._mark):
-            self._trainer.rejoin()
         return self._trainer
 
     def _driver(self, env: Env, rollout: Any, learner: Any) -> PythonDriver:
-        return driver_for(env)(env, self.task, self.choices, self.network, rollout, learner)
+        own = self.env_state
+        state = own if rollout is self.rollout else EnvState.for_evaluation(own.statistics)
+        return driver_for(env)(env, self.task, self.choices, self.network, rollout, learner, state)
+
+    def synchronize(self, env: Env) -> Env:
+        """Give an environment's wrappers the agent's running statistics, frozen as in evaluation."""
+        self.task.check_same_shape(env)
+        StatefulWrappers(env).freeze(self.env_state.statistics)
+        return env
 
     @property
     def network(self) -> Network:
@@ -166,11 +173,7 @@ class BaseAgent:
     def advance(self, last_step: int, last_episode: int) -> None:
         """Train without a pause until the agent's own count of steps or of episodes reaches these."""
         self.require_actions()
-        try:
-            self.driver.run(last_step, last_episode)
-        except KeyboardInterrupt:
-            self.task.claim(None)  # The environment may be one step ahead.
-            raise
+        self.driver.run(last_step, last_episode)
 
     def play(
         self,
@@ -211,6 +214,7 @@ class BaseAgent:
         episode_start: Any = None,
         deterministic: bool = True,
         action_mask: Any = None,
+        action_masks: Any = None,
     ) -> tuple[Any, Doubles | None]:
         """The action for an observation, or for each of a stack, as in Stable-Baselines3.
 
@@ -222,7 +226,7 @@ class BaseAgent:
             if policy is None or policy.stack != stack:
                 self.require_actions()
                 policy = self._policy = Policy(self.learner, self.choices, stack, self._predict_random)
-            return policy(observation, state, episode_start, action_mask)
+            return policy(observation, state, episode_start, action_mask, action_masks)
         except (ValueError, LookupError, TypeError) as error:
             raise TaskError(f"the observation doesn't fit {self.task.observation_space}: {error}") from error
 

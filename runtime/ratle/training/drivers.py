@@ -3,14 +3,20 @@
 import functools
 import math
 import reprlib
-from collections.abc import Callable, Sequence
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, cast
 
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from ratle.envs.making import failure
+from ratle.envs.masks import KEY, Masks
+from ratle.envs.sharing import EnvState, claim, holder
+from ratle.envs.spaces import Misfit
 from ratle.envs.task import Env, Task
+from ratle.envs.wrappers import StatefulWrappers
 from ratle.errors import RunError
 from ratle.kernels.jit import bind
 from ratle.learners.stepping import CONTINUED, STARTED, TERMINATED, TRUNCATED, Rollout, agent_step, clock
@@ -33,16 +39,28 @@ def new_rollout(network: Network, players: int, first_seed: int, limit: int) -> 
 
 
 class PythonDriver:
-    """Plays any Gymnasium environment. `learner` is a learner's kernel state, or a `FixedPolicy`."""
+    """Plays any Gymnasium environment. `learner` is a learner's kernel state, or a `FixedPolicy`.
+
+    Others may play in the same environment between two calls of `run`.
+    """
 
     def __init__(
-        self, env: Env, task: Task, choices: Sequence[Any], network: Network, rollout: Rollout, learner: Any
+        self,
+        env: Env,
+        task: Task,
+        choices: Sequence[Any],
+        network: Network,
+        rollout: Rollout,
+        learner: Any,
+        state: EnvState,
     ) -> None:
         self.env, self.network, self.rollout, self.learner = env, network, rollout, learner
         self.info: dict[str, Any] = {}
-        self._slots, self._write = task.slots, task.slots.writer(rollout.current.batch.slots)
-        self._choice = _chooser(rollout.current, choices)
-        self._masked = True
+        self._task, self._state, self._wrappers = task, state, StatefulWrappers(env)
+        self._slots, self._allowed = rollout.current.batch.slots, rollout.current.allowed
+        self._write, self._choice = task.slots.writer(self._slots), _chooser(rollout.current, choices)
+        self._masks = Masks(task, choices)
+        self._read_mask, self._masked = self._masks.reader(env), True
 
     @functools.cached_property
     def _kernel(self) -> Callable[..., int]:
@@ -52,6 +70,20 @@ class PythonDriver:
         self, steps: int = FOREVER, episodes: int = FOREVER, watch: Callable[[], None] | None = None
     ) -> None:
         """Play until the clock reaches either count, calling `watch` after each turn."""
+        state = self._state
+        with self._wrappers.frozen(state.statistics) if state.frozen else nullcontext():
+            held = holder(self.env) == state.mark
+            claim(self.env, None)  # If this is interrupted, the environment may be one step ahead.
+            if not held:
+                self._rejoin()
+            try:
+                self._play(steps, episodes, watch)
+            finally:
+                if not state.frozen:
+                    state.statistics = self._wrappers.read()
+            claim(self.env, state.mark)
+
+    def _play(self, steps: int, episodes: int, watch: Callable[[], None] | None) -> None:
         kernel, learner, net, rollout = self._kernel, self.learner, self.network.net, self.rollout
         now = rollout.clock[0]
         done, ended, playing, length, limit = (
@@ -68,13 +100,19 @@ class PythonDriver:
                 watch()
 
     def _reset(self, seed: int) -> tuple[float, int]:
+        self._state.at_reset, self._state.checksums = self._wrappers.read(), []
         try:
             result = self.env.reset(seed=seed)
         except Exception as error:
             raise self._broken("reset", error) from error
         self._inspect("reset", result)
         observation, self.info = result
-        self._see(observation)
+        try:
+            if isinstance(observation, Mapping) and KEY in observation and not self._masks.observed:
+                raise Misfit(f"the observation has an {KEY!r}, and its space has none")
+            self._see(observation, False)
+        except (ValueError, TypeError) as error:
+            raise self._wrong("reset", error) from None
         return 0.0, STARTED
 
     def _advance(self) -> tuple[float, int]:
@@ -84,58 +122,74 @@ class PythonDriver:
             raise self._broken("step", error) from error
         try:
             observation, reward, terminated, truncated, self.info = result
-            self._see(observation)
+            self._see(observation, terminated)
             return float(reward), TERMINATED if terminated else TRUNCATED if truncated else CONTINUED
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             self._inspect("step", result)
-            raise self._broken("step", error) from error
+            raise self._wrong("step", error) from error
 
     def _inspect(self, method: str, result: Any) -> None:
         """Stop, saying why, if what the environment returned is not what Gymnasium asks for."""
-        names, allowed = _RESULTS[method], self.rollout.current.allowed
-        try:
-            if (
-                not isinstance(result, tuple | list)
-                or len(result) != len(names)
-                or not hasattr(result[-1], "get")
-            ):
-                raise ValueError(f"it must be ({', '.join(names)}), where info is a dict")
-            self._slots.check_sizes(result[0], len(allowed))
-            for name, value in zip(names[1:-1], result[1:-1], strict=True):
-                if not np.isscalar(value) or isinstance(value, str):
-                    raise ValueError(f"`{name}` is {reprlib.repr(value)}, and one plain value is needed")
-            mask = result[-1].get("action_mask")
-            if mask is not None and np.shape(mask) not in (allowed.shape, allowed.shape[1:]):
-                raise ValueError(
-                    f"its action_mask has shape {np.shape(mask)}, for {allowed.shape[1]} actions"
-                )
-        except ValueError as error:
-            raise self._stop(f"the environment's {method}() gave a wrong result: {error}") from None
+        names = _RESULTS[method]
+        if (
+            not isinstance(result, tuple | list)
+            or len(result) != len(names)
+            or not hasattr(result[-1], "get")
+        ):
+            raise self._wrong(method, f"it must be ({', '.join(names)}), where info is a dict")
+        for name, value in zip(names[1:-1], result[1:-1], strict=True):
+            if not np.isscalar(value) or isinstance(value, str):
+                raise self._wrong(method, f"`{name}` is {reprlib.repr(value)}, and one plain value is needed")
 
-    def _see(self, observation: Any) -> None:
+    def _see(self, observation: Any, terminated: bool) -> None:
         self._write(observation)
-        mask = self.info.get("action_mask")
-        if mask is not None or self._masked:
-            self.rollout.current.allowed[...] = True if mask is None else mask
-            self._masked = mask is not None
+        if len(checksums := self._state.checksums) <= LONGEST_ACTION_LOG:
+            checksums.append(zlib.crc32(self._slots.tobytes()))
+        given = self._read_mask(self.info, terminated)
+        if given is not None or self._masked:
+            self._masks.fill(self._allowed, self._slots, given)
+            self._masked = given is not None or self._masks.observed is not None
 
-    def rejoin(self) -> bool:
-        """Bring a fresh environment to where the rollout is, by playing its episode's actions again.
+    def _rejoin(self) -> None:
+        """Bring the environment to where the rollout is, by playing its episode's actions again.
 
         If that leads elsewhere, as when an environment ignores its seed, a new episode will start.
         """
-        now, view = self.rollout.clock[0], self.rollout.current
-        if now["playing"]:
-            seen, pending = view.batch.slots.copy(), view.actions.copy()
-            _, event = self._reset(int(now["first_seed"] + now["episodes"]))
-            for actions in self.rollout.action_log[: now["length"]]:
-                if event <= CONTINUED:
-                    view.actions[...] = actions
-                    _, event = self._advance()
-            view.actions[...] = pending
-            same = now["length"] <= len(self.rollout.action_log) and np.array_equal(seen, view.batch.slots)
-            now["playing"] = same and event <= CONTINUED
-        return bool(now["playing"])
+        now, view, state = self.rollout.clock[0], self.rollout.current, self._state
+        if now["playing"] and now["length"] <= len(self.rollout.action_log):
+            seen, pending, checksums = self._slots.copy(), view.actions.copy(), state.checksums
+            try:
+                same = self._repeat_episode(checksums) and np.array_equal(seen, self._slots)
+                if same and view.allowed[np.arange(len(pending)), pending].all():
+                    return
+            except BaseException:
+                self._slots[...], state.checksums = seen, checksums
+                raise
+            finally:
+                view.actions[...] = pending
+        self._task.repeats &= not now["playing"]
+        now["playing"] = False
+        if not state.frozen:
+            self._wrappers.load(state.statistics)
+
+    def _repeat_episode(self, checksums: list[int]) -> bool:
+        """Stops at the first observation that differs: there, a mask or a NEVER may forbid the old action."""
+        now, view, state = self.rollout.clock[0], self.rollout.current, self._state
+        if not state.frozen:
+            self._wrappers.load(state.at_reset)
+        self._reset(int(now["first_seed"] + now["episodes"]))
+        players = np.arange(len(view.actions))
+        for at, actions in enumerate(self.rollout.action_log[: now["length"]]):
+            differs = at < len(checksums) and checksums[at] != state.checksums[at]
+            if differs or not view.allowed[players, actions].all():
+                return False
+            view.actions[...] = actions
+            if self._advance()[1] > CONTINUED:
+                return False
+        return True
+
+    def _wrong(self, method: str, cause: object) -> RunError:
+        return self._stop(f"the environment's {method}() gave a wrong result: {cause}")
 
     def _broken(self, method: str, error: Exception) -> RunError:
         return self._stop(f"the environment's {method}() failed with {failure(error)}")
@@ -163,12 +217,12 @@ class CompiledDriver(PythonDriver):
         parts = (cast(Any, self.env.unwrapped).world, self.learner, self.network.net, self.rollout)
         return functools.partial(bind(drive, *parts, 0, 0), *parts)
 
-    def run(
-        self, steps: int = FOREVER, episodes: int = FOREVER, watch: Callable[[], None] | None = None
-    ) -> None:
+    def _play(self, steps: int, episodes: int, watch: Callable[[], None] | None) -> None:
         if watch:
-            super().run(steps, episodes, watch)
-        elif status := self._drive(steps, episodes):
+            super()._play(steps, episodes, watch)
+            return
+        self._state.checksums = []  # Compiled code keeps none, and our simulators always repeat.
+        if status := self._drive(steps, episodes):
             raise self._stopped(status, 0.0)
 
 

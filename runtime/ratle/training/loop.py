@@ -200,6 +200,11 @@ class Training(Generic[A]):
             self.agent.history.plan = self.plan.model_copy(update={"lessons": lessons[1:]})
 
     def _next_mark(self) -> int:
+        """An evaluation that would cut the training episode short waits for its end."""
+        waits = not self.agent.task.interruptible and self.agent.rollout.clock[0]["playing"]
+        return max(self._scheduled(), self.count + 1) if waits else self._scheduled()
+
+    def _scheduled(self) -> int:
         last = self.agent.history.evaluations[-1]
         if self.schedule is None:
             return pacing.next_evaluation(self.plan, pacing.paid_for(self.plan, last))

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ratle.envs.masks import Masks
+from ratle.envs.spaces import Misfit
 from ratle.errors import RunError, TaskError
 from ratle.kernels.jit import Doubles, bind
 from ratle.kernels.random import Stream
@@ -27,7 +29,7 @@ class Policy:
         )
         self._decide = bind(decide, network.net, self.view, 1, learner.tested)
         self._remembers = any(x.source.startswith(("previous:", "taken:")) for x in network.advice.links)
-        self._masked = False
+        self._masks, self._masked = Masks(learner.task, choices), True
 
     def __call__(
         self,
@@ -35,13 +37,14 @@ class Policy:
         state: Doubles | None,
         episode_start: Any,
         action_mask: Any,
+        action_masks: Any,
     ) -> tuple[Any, Doubles | None]:
         view = self.view
         self._write(observation)
         if self._remembers:
             self._recall(state, episode_start)
-        if action_mask is not None or self._masked:
-            self._mask(action_mask)
+        if action_mask is not None or action_masks is not None or self._masked:
+            self._mask(action_mask, action_masks)
         if status := self._decide(self.network.net, view, self.count, self.learner.tested):
             raise RunError(cause(status, self.network, view))
         actions = self.choices[self._chosen if self.stack else view.actions.item(0)]
@@ -64,14 +67,15 @@ class Policy:
                 raise TaskError(f"`episode_start` has {len(starts)} flags, for {self.count} observations")
             own.reshape(len(starts), -1)[starts] = 0  # A team's players share a flag.
 
-    def _mask(self, action_mask: Any) -> None:
-        self._masked = True
-        if action_mask is not None and np.shape(action_mask) not in (
-            self._allowed.shape,
-            (len(self.choices),),
-        ):
-            raise TaskError(
-                f"`action_mask` has shape {np.shape(action_mask)}, and {self._allowed.shape} is needed"
-            )
-        self._allowed[...] = True if action_mask is None else action_mask
-        self._masked = action_mask is not None
+    def _mask(self, action_mask: Any, action_masks: Any) -> None:
+        masks, given = self._masks, None
+        try:
+            if action_mask is not None:
+                given = masks.flags(action_mask, self.stack, "`action_mask`", "actions")
+            if action_masks is not None:
+                also = masks.flags(action_masks, self.stack, "`action_masks`", "values")
+                given = also if given is None else given & also
+        except Misfit as error:
+            raise TaskError(str(error)) from None
+        masks.fill(self._allowed, self.view.batch.slots, given)
+        self._masked = given is not None or masks.observed is not None

@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import gymnasium
 import numpy as np
 from PIL import Image
 
 from ratle.envs.making import failure
+from ratle.envs.sharing import claim
 from ratle.envs.task import Env, Task
 from ratle.errors import TaskError
 
@@ -31,19 +31,26 @@ def camera(task: Task) -> Env:
             raise TaskError(
                 f'{task.name} can\'t be filmed: its metadata lists no "rgb_array" in "render_modes"'
             )
-        if isinstance(task.source, gymnasium.Env):
-            raise TaskError('to film the agent, give it an `eval_env` made with render_mode="rgb_array"')
-        try:
-            env = task.make(render_mode="rgb_array")
-        except TaskError:  # A user's factory often takes no arguments.
-            env = task.make()
-            env.unwrapped.render_mode = "rgb_array"
+        env = _drawing(task)
+    claim(env, None)
     try:
         env.reset(seed=0)
     except Exception as error:
         raise TaskError(f"the environment's reset() failed with {failure(error)}") from error
     with _headless():
         _picture(env, WIDEST)
+    return env
+
+
+def _drawing(task: Task) -> Env:
+    """A new environment that draws, where one can be made, and else that of evaluation, told to draw."""
+    env = task.eval_env
+    if not task.single:
+        with suppress(TaskError):  # A user's factory often takes no arguments.
+            return task.make(render_mode="rgb_array")
+        with suppress(TaskError):
+            env = task.make()
+    env.unwrapped.render_mode = "rgb_array"
     return env
 
 

@@ -132,5 +132,6 @@ def _digest(agent: BaseAgent) -> str:
     """A hash of the weights that the agent plays with, and of how it chooses."""
     net = agent.network.net
     weights = (array[POLICY].tobytes() for array in (net.links, net.dense, net.standard))
+    units = [x.tobytes() for x in agent.env_state.statistics.values() if agent.task.normalized]
     about = repr((agent.learner.tested.tolist(), len(agent.history.arrivals), agent.episode_limit))
-    return hashlib.sha256(b"".join([about.encode(), *weights])).hexdigest()[:16]
+    return hashlib.sha256(b"".join([about.encode(), *weights, *units])).hexdigest()[:16]

@@ -4,13 +4,15 @@ import json
 
 import gymnasium
 import numpy as np
+import onnx
 import pytest
 from gymnasium import spaces, wrappers
 
 import ratlec
 from ratle import Agent, RunError, TaskError
+from ratle.envs.making import note
 from ratle.envs.spaces import Slots, from_data, to_data
-from tests.runtime.own_environments import BOAT, CORRIDOR, IDLING, Boat, Corridor
+from tests.runtime.own_environments import BOAT, CORRIDOR, IDLING, Boat, Corridor, Sampler
 from tests.runtime.support import EXAMPLES, OWN, advised, differences
 
 SPACES = [
@@ -27,19 +29,6 @@ SPACES = [
         [("z", spaces.Discrete(2)), ("a", spaces.Tuple([spaces.Box(0, 1, (2, 2)), spaces.Discrete(3)]))]
     ),
 ]
-
-
-class Sampler(gymnasium.Env):
-    def __init__(self, observation_space, action_space=spaces.Discrete(2)):  # noqa: B008
-        self.observation_space, self.action_space = observation_space, action_space
-
-    def reset(self, *, seed=None, options=None):
-        self.observation_space.seed(seed)
-        return self.observation_space.sample(), {}
-
-    def step(self, action):
-        assert action in self.action_space
-        return self.observation_space.sample(), 1, False, False, {}
 
 
 @pytest.mark.parametrize("space", SPACES, ids=str)
@@ -64,13 +53,24 @@ def test_named_points_of_a_multidiscrete_space():
     assert agent.learn(50).steps == 50
 
 
+def maze(module):
+    """A class whose base comes from that module."""
+    return type("Maze", (type("Env", (), {"__module__": module, "step": None}),), {})
+
+
 @pytest.mark.parametrize(
     ("env", "message"),
     [
         (
-            lambda: Sampler(spaces.Dict(note=spaces.Text(5))),
-            r"observation\['note'\] is a Text.*TransformObservation",
+            lambda: Sampler(spaces.Dict(log=spaces.Sequence(spaces.Discrete(2)))),
+            r"observation\['log'\] is a Sequence.*TransformObservation",
         ),
+        (lambda: Sampler(spaces.Text(5)), "observation is a Text.*TransformObservation"),
+        (lambda: Sampler(spaces.Dict(note=spaces.Text(5))), "has no numbers"),
+        (maze("gym.core"), "gave a Maze.*written for the old `gym`. Port it"),
+        (maze("gym.core")(), "not a Maze.*old `gym`"),
+        (maze("pettingzoo.utils.env"), "is a PettingZoo environment.*Wrap it"),
+        (maze("mine"), "Derive its class from gymnasium.Env"),
         (lambda: Sampler(spaces.Box(0, 1, (999, 999))), "the limit is 200,000"),
         (lambda: Sampler(spaces.Discrete(10**9)), "the limit is 200,000"),
         (
@@ -83,7 +83,7 @@ def test_named_points_of_a_multidiscrete_space():
         ("CartPol-v1", "Did you mean: `CartPole`"),
         ("no_such_module:Thing-v0", "No module named 'no_such_module'"),
         ("missing.py:make_env", "there is no file `missing.py`"),
-        (f"{OWN}:Bot", "no function or class `Bot`; it has Corridor, Boat"),
+        (f"{OWN}:Bot", "no function or class `Bot`; it has Sampler, Corridor, Boat"),
         (str(OWN), "say which function or class"),
     ],
 )
@@ -102,7 +102,7 @@ def test_what_cannot_be_used_is_refused_with_what_to_do(env, message):
         ("nan", "slot 1 of the observation is nan"),
         ("reward", "the reward is inf"),
         ("none", "`reward` is None"),
-        ("shape", "observation is array.*doesn't fit Box"),
+        ("shape", r"observation has shape \(3,\), and its space has \(2, 2\)"),
         ("old", r"it must be \(observation, reward, terminated, truncated, info\)"),
         ("mask", r"action_mask has shape \(2,\), for 5 actions"),
         ("stuck", "action_mask allows no action"),
@@ -111,6 +111,60 @@ def test_what_cannot_be_used_is_refused_with_what_to_do(env, message):
 def test_a_fault_stops_the_run_with_its_step_and_cause(fault, message):
     with pytest.raises(RunError, match=rf"at step 10[01] \(step 1[01] of episode 3\), .*{message}"):
         advised(Boat, BOAT, env_args={"fault": fault, "after": 100}).learn(200)
+
+
+class Emitter(Sampler):
+    def __init__(self, space, value):
+        super().__init__(space)
+        self.value = value
+
+    def step(self, action):
+        return self.value, 0, False, False, {}
+
+
+@pytest.mark.parametrize(
+    ("space", "value", "message"),
+    [
+        (spaces.Box(0, 1, (5, 12)), np.zeros((12, 5)), r"has shape \(12, 5\), and its space has \(5, 12\)"),
+        (spaces.Box(0, 1, (4, 2)), np.zeros((1, 2)), r"has shape \(1, 2\), and its space has \(4, 2\)"),
+        (spaces.Box(0, 1, (3,)), 0.5, r"has shape \(\), and its space has \(3,\)"),
+        (spaces.Box(0, 1, ()), "0.5", "is '0.5', which doesn't fit"),
+        (spaces.Discrete(4), 5, r"is 5, which is no value of Discrete\(4\)"),
+        (spaces.Discrete(4, start=1), np.int64(0), "is 0, which is no value"),
+        (spaces.Discrete(4), 1.5, "is 1.5, which is no value"),
+        (spaces.MultiDiscrete([2, 3]), np.array([1, 3]), r"observation\[1\] is 3"),
+        (spaces.Dict(a=spaces.MultiBinary(2)), {"a": [2, 0]}, r"observation\['a'\]\[0\] is 2"),
+        (spaces.Dict(a=spaces.Discrete(2)), {"b": 0}, r"there is no observation\['a'\]"),
+        (spaces.Tuple([spaces.Discrete(2)]), (0, 1), "has 2 parts, and its space has 1"),
+    ],
+)
+def test_an_observation_that_does_not_fit_is_refused_at_any_step_and_in_predict(space, value, message):
+    agent = Agent(lambda: Emitter(space, value), learner="advice-only")
+    with pytest.raises(RunError, match=rf"step\(\) gave a wrong result: .*{message}"):
+        agent.learn(5)
+    with pytest.raises(TaskError, match=message):
+        agent.predict(value)
+
+
+@pytest.mark.parametrize("value", [0.9, np.float32(0.9), [0.9], 7.0])
+def test_a_box_of_one_takes_a_scalar_and_need_not_keep_to_its_bounds(value):
+    text = "INPUT X IN [0, 1] ACTION A, B IF X > 0.5 THEN B ELSE A END"
+    agent = advised(lambda: Emitter(spaces.Box(0, 1, (1,)), value), text).learn(5)
+    assert (agent.predict(value)[0].tolist(), agent.explain(value).action) == (1, "B")
+
+
+def test_minigrid_runs_as_installed_without_its_mission(tmp_path, caplog):
+    note.cache_clear()
+    agent = Agent("MiniGrid-Empty-5x5-v0").learn(120)
+    assert "observation['mission'] has no numbers" in caplog.text and agent.task.slots.size == 1 + 7 * 7 * 3
+    agent.save(tmp_path)
+    loaded, (seen, _) = Agent.load(tmp_path), agent.task.eval_env.reset(seed=0)
+    loaded.export(tmp_path / "agent.onnx")
+    inputs = [x.name for x in onnx.load(tmp_path / "agent.onnx").graph.input]
+    assert inputs == ["observation.direction", "observation.image", "state", "action_mask"]
+    assert loaded.explain(seen).q.tolist() == agent.explain(seen).q.tolist()
+    assert loaded.predict(seen)[0] in range(7)
+    assert differences(loaded.learn(20), agent.learn(20)) == []
 
 
 def test_advice_that_forbids_everything_is_named():
@@ -162,12 +216,8 @@ def test_an_environment_left_alone_takes_no_extra_steps():
     assert agent.learn(20).learn(25).steps == env.steps == 45
 
 
-def test_evaluation_needs_an_environment_of_its_own():
+def test_an_environment_for_evaluation_must_have_the_same_spaces():
     env = gymnasium.make("CartPole-v1")
-    with pytest.raises(TaskError, match="pass `eval_env=`"):
-        Agent(env).evaluate(1)
-    with pytest.raises(TaskError, match="needs a second environment"):
-        Agent(lambda: env).evaluate(1)
     with pytest.raises(TaskError, match="observation space is Box"):
         Agent(env, eval_env="MountainCar-v0")
 

@@ -17,7 +17,7 @@ from tests.runtime.support import EXAMPLES, STATEFUL, advised, by_weights
 
 
 def session_of(agent):
-    model, options = to_onnx(agent.learner, agent.choices, agent.steps), onnxruntime.SessionOptions()
+    model, options = to_onnx(agent.learner, agent.choices, agent.steps, {}), onnxruntime.SessionOptions()
     onnx.checker.check_model(model, full_check=True)
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(model.SerializeToString(), options)

@@ -26,7 +26,7 @@ def test_both_drivers_follow_the_same_trajectory(env, advice, learner):
         agent.learn(700)
     assert [type(agent.driver) is CompiledDriver for agent in (compiled, interpreted)] == [True, False]
     assert compiled.episodes > 1
-    assert differences(compiled, interpreted) == []
+    assert differences(compiled, interpreted) == ["env/checksums"]  # Compiled code keeps none.
 
 
 def test_the_same_code_runs_uncompiled():

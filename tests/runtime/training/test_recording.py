@@ -1,10 +1,8 @@
 import io
 
 import numpy as np
-import pytest
 from PIL import Image, ImageSequence
 
-from ratle import TaskError
 from ratle.training import recording
 from tests.runtime.own_environments import BOAT, Boat
 from tests.runtime.support import STATEFUL, advised, differences
@@ -44,7 +42,6 @@ def test_a_factory_need_not_take_a_render_mode():
     assert frames(film(advised(lambda: Boat(), BOAT)))
 
 
-def test_a_given_environment_must_be_one_that_draws():
-    with pytest.raises(TaskError, match='made with render_mode="rgb_array"'):
-        film(advised(Boat(), BOAT, eval_env=Boat()))
+def test_a_given_environment_is_told_to_draw():
+    assert frames(film(advised(Boat(), BOAT, eval_env=Boat())))
     assert frames(film(advised(Boat(), BOAT, eval_env=Boat(render_mode="rgb_array"))))

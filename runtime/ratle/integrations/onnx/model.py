@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import onnx
 
+from ratle.envs.masks import Masks
 from ratle.envs.spaces import Slots
+from ratle.envs.wrappers import Statistics
 from ratle.integrations.onnx.advice import Cells
 from ratle.integrations.onnx.graph import Graph, Value
 from ratle.learners.base import Learner
@@ -17,7 +19,7 @@ from ratle.network.model import Network
 BATCH = "batch"
 
 
-def to_onnx(learner: Learner, choices: list[Any], steps: int) -> onnx.ModelProto:
+def to_onnx(learner: Learner, choices: list[Any], steps: int, statistics: Statistics) -> onnx.ModelProto:
     """`choices` is what each action sends to the environment, and `steps` how long the policy trained."""
     graph, network, actions = Graph(), learner.network, learner.network.actions
     slots = _slots(graph, learner.task.slots)
@@ -29,6 +31,9 @@ def to_onnx(learner: Learner, choices: list[Any], steps: int) -> onnx.ModelProto
         q = q + _layers(graph, network, slots)
     forbidden = cells.total(actions, actions, firing=crisp) > 0.5
     legal = graph.input("action_mask", bool, (BATCH, actions)) & ~forbidden
+    if observed := Masks(learner.task, choices).observed:
+        banned = slots.columns(observed.columns).equals(observed.banned.astype(float))
+        legal = legal & banned.cast(float).reduce("Max", keep=False).equals(0.0)
 
     index = _choose(graph, learner, cells, q, legal)
     table = _choices(choices)
@@ -40,7 +45,9 @@ def to_onnx(learner: Learner, choices: list[Any], steps: int) -> onnx.ModelProto
     graph.output("scores", q, float, (BATCH, actions))
     graph.output("legal", legal, bool, (BATCH, actions))
     model = graph.model(f"The policy of a RATLE agent for {learner.task.name}, after {steps} steps.")
-    onnx.helper.set_model_props(model, {"actions": json.dumps([x.name for x in network.advice.actions])})
+    units = {name: x.tolist() for name, x in statistics.items() if name.startswith("NormalizeObservation")}
+    facts = {"actions": [x.name for x in network.advice.actions], "normalization": units}
+    onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
     return model
 
 

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ratle_ir import Delta
@@ -39,6 +40,8 @@ def _from_1(saved: Saved) -> None:
     episodes = history["plan"]["eval_episodes"] if history["plan"] else 20
     for row in history["evaluations"]:
         row.update(eval_episodes=episodes, eval_steps=0, cut_at=None, policy="")
+    saved.header["task"]["normalized"] = None
+    saved.arrays["env/checksums"] = np.zeros(0, np.uint32)
 
 
 #: The first leads from format 1 to 2, and so on.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from ratle.advice.fit import check_fit
+from ratle.advice.fit import check_readable
 from ratle.advice.linker import Linked
 from ratle.envs.task import Description, Task
 from ratle.errors import CheckpointError, SettingError
@@ -68,8 +68,9 @@ def rebuild(cls: type[A], snapshot: Snapshot, task: Task, changes: Mapping[str, 
         {*header.settings, *kind.parse(changes).model_fields_set}
     )
     if advice != agent.advice:
-        check_fit(advice.model_copy(update={"environment": None}), task)
+        check_readable(advice, task)
         agent.adopt(Linked(advice, (-1,) * len(advice.links), tuple(rule.id for rule in advice.rules), ()))
+    agent.env_state.restore(snapshot.arrays)
     check_names("array", snapshot.arrays, _arrays(agent))
     if misfit := _fill(agent, snapshot.arrays):
         now = settings.model_dump(mode="json")
@@ -111,7 +112,11 @@ def _check_bounds(agent: BaseAgent) -> None:
 
 
 def _arrays(agent: BaseAgent) -> Arrays:
-    return {"network/layers": agent.network.table, **dict(_fields(_filled(agent)))}
+    return {
+        "network/layers": agent.network.table,
+        **dict(_fields(_filled(agent))),
+        **agent.env_state.arrays(),
+    }
 
 
 def _whole(agent: BaseAgent) -> Arrays:
