@@ -11,6 +11,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
+from benchmarks import wide
 from ratle import Agent
 from ratle.training import Plan, RunFolder, Training
 
@@ -22,6 +23,12 @@ import os
 from ratle import Agent
 advance = Agent.advance
 Agent.advance = lambda agent, *ends: advance(agent, *ends) or (agent.steps and os._exit(0))
+{MAIN}
+"""
+#: Prints the process's peak resident memory as it ends, in Linux's kilobytes.
+WITH_PEAK = f"""
+import atexit, resource
+atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
 {MAIN}
 """
 
@@ -40,6 +47,16 @@ def start(work: Path) -> None:
     print(
         f"start to first step: {seconds:.2f} s of CPU, {seconds / floor:.1f} times an empty numba function's"
     )
+
+
+def memory(work: Path) -> None:
+    """The peak of a whole run that fills its replay, with verdicts, worth, refinement and the report."""
+    for name, (maker, advice) in wide.CASES.items():
+        (work / "wide.rtl").write_text(advice)
+        flags = ["--env", f"{wide.__file__}:{maker}", "--apply", work / "wide.rtl", "--out", work / maker]
+        command = [sys.executable, "-c", WITH_PEAK, *flags, "--steps", "3000", "--explain"]
+        kilobytes = subprocess.run(command, check=True, capture_output=True).stdout.split()[-1]
+        print(f"peak memory with {name}: {int(kilobytes) * 1024 / 1e6:.0f} MB")
 
 
 def clocks() -> np.ndarray:
@@ -91,5 +108,5 @@ def inbox(work: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for measure in (start, inbox, checkpoints):
+        for measure in (start, inbox, memory, checkpoints):
             measure(Path(folder))

@@ -12,6 +12,12 @@ from ratle.network.model import Network
 
 #: Rows are evaluated this many at a time, so that a thousand rules stay in the processor's cache.
 CHUNK = 128
+#: A chunk has fewer rows where they would hold more slots than this.
+CHUNK_SLOTS = 2**17
+
+
+def _chunk(network: Network) -> int:
+    return max(1, min(CHUNK, CHUNK_SLOTS // network.slots.size))
 
 
 def has_state(network: Network) -> bool:
@@ -36,10 +42,11 @@ def activations(network: Network, experience: Experience, references: Sequence[s
     state = _states(network, experience) if has_state(network) else None
     q, legal = np.zeros((network.actions, len(rows))), experience.allowed[rows].T.copy()
     values = np.zeros((len(wanted), len(rows)), np.float32)
-    batch = network.batch(CHUNK)
-    run = bind(evaluate, network.net, POLICY, batch, CHUNK)
-    for first in range(0, len(rows), CHUNK):
-        part = slice(first, first + CHUNK)
+    chunk = _chunk(network)
+    batch = network.batch(chunk)
+    run = bind(evaluate, network.net, POLICY, batch, chunk)
+    for first in range(0, len(rows), chunk):
+        part = slice(first, first + chunk)
         count = len(rows[part])
         batch.slots[:count] = experience.slots[rows[part]]
         if state is not None:
@@ -58,9 +65,10 @@ def _states(network: Network, experience: Experience) -> Doubles:
     order = np.argsort(-lengths, kind="stable")
     state = np.zeros((len(experience.starts), 1 + len(network.layout.states)))
     state[1:, 0] = np.where(experience.starts[1:], 0, experience.actions[:-1] + 1)
-    batch, remembered = network.batch(CHUNK), network.net.wiring.remembered
-    run = bind(evaluate, network.net, POLICY, batch, CHUNK)
-    for group in np.split(order, range(CHUNK, len(order), CHUNK)):
+    chunk = _chunk(network)
+    batch, remembered = network.batch(chunk), network.net.wiring.remembered
+    run = bind(evaluate, network.net, POLICY, batch, chunk)
+    for group in np.split(order, range(chunk, len(order), chunk)):
         for step in range(lengths[group].max(initial=0) - 1):
             rows = firsts[group][lengths[group] > step + 1] + step
             batch.slots[: len(rows)], batch.state[: len(rows)] = experience.slots[rows], state[rows]
