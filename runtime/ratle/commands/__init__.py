@@ -1,5 +1,7 @@
 """The commands. They alone call the compiler."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -15,6 +17,7 @@ def leave(status: int) -> NoReturn:
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(status)
+    atexit.register(gc.freeze)  # Python's last collection would search numba's objects for half a second.
     sys.exit(status)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ratle.commands import INTERRUPTED, leave
 from ratle.commands.running.options import Pair
 from ratle.teach.options import PACES, Options
 from ratle_ir import RatleError
@@ -44,6 +45,9 @@ def main(**flags: Any) -> None:
         from ratle.commands.teaching import teach
 
         teach(options)
+        leave(0)
+    except KeyboardInterrupt:
+        leave(INTERRUPTED)
     except ModuleNotFoundError as error:
         if error.name not in ("starlette", "uvicorn"):
             raise

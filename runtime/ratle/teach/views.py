@@ -10,6 +10,9 @@ from ratle.explain.network_policy import AgentPolicy
 from ratle.explain.verdicts import verdict_rows
 from ratle.teach.editing import changes
 from ratle.teach.session import Session
+from ratle.training.history import Evaluation
+from ratle.training.interrupts import Stopped, interruptible
+from ratle.training.scoring import margin_of
 from ratle_ir import RatleError, fold
 
 Json = dict[str, Any]
@@ -66,8 +69,13 @@ def status(session: Session) -> Json:
         "resume": session.resume_command,
         "rules": len(agent.advice.rules),
         "curve": [[row.step, row.mean_return] for row in points],
+        "basis": _basis(scores[-1]) if scores else None,
         "arrivals": [{"step": x.step, **changes(x.added, x.removed)} for x in arrivals[-MOST_POINTS:]],
     }
+
+
+def _basis(row: Evaluation) -> Json:
+    return {"margin": margin_of(row), "episodes": row.eval_episodes, "cut_at": row.cut_at}
 
 
 def frame(session: Session, steps: int, player: int) -> Json:
@@ -79,7 +87,11 @@ def frame(session: Session, steps: int, player: int) -> Json:
 
 def verdicts(session: Session) -> Json:
     start = time.perf_counter()
-    found = verdict_rows(AgentPolicy(session.agent), states=STATES)
+    try:
+        with interruptible():
+            found = verdict_rows(AgentPolicy(session.agent), states=STATES)
+    except Stopped:
+        raise RatleError("ratle-teach has stopped") from None
     lines = {fold(x.id): x.places[0] for x in session.applied.delta.rules if x.places}
     positions, rows = {x.id: at for at, x in enumerate(session.agent.advice.rules)}, []
     for verdict in found[:MOST_VERDICTS]:

@@ -13,7 +13,7 @@ from ratle.errors import RunError
 from ratle.network.forward import POLICY
 from ratle.training.base_agent import BaseAgent
 from ratle.training.drivers import FOREVER
-from ratle.training.evaluation import LEAST_STEPS, Scores, Size, allowance, estimate
+from ratle.training.evaluation import LEAST_STEPS, Scores, Size, allowance, estimate, student
 from ratle.training.history import Evaluation, Plan
 from ratle.training.interrupts import Stopped, interruptible
 
@@ -126,6 +126,14 @@ class Scorer:
                 f"in the evaluation after {self.agent.steps} steps of training: {error}"
             ) from error
         return True
+
+
+def margin_of(row: Evaluation) -> float | None:
+    """Half the width of the 95% confidence interval of its mean return, if it has two episodes."""
+    if row.eval_episodes < 2:
+        return None
+    variance = row.std_return**2 / (row.eval_episodes - 1)
+    return student(row.mean_return, variance, row.eval_episodes - 1, 0.95).margin if variance else 0.0
 
 
 def _digest(agent: BaseAgent) -> str:

@@ -126,6 +126,14 @@ def test_ctrl_c_ends_all_but_learning_within_the_step(seeds, steps, tmp_path):
     assert differences(Agent.load(tmp_path / "run"), unstopped(steps)) == []
 
 
+def test_ctrl_c_while_a_resumed_episode_is_played_again_loses_nothing(tmp_path):
+    (tmp_path / "stalling.py").write_text(STALLING)
+    env = ("--env", f"{tmp_path}/stalling.py:Stalling", "--env-arg", f"seeds={2**30, 2**31}")
+    unstopped(50).save(tmp_path / "run")
+    invoke("--resume", tmp_path / "run", *env, "--steps", 100, status=130)
+    assert differences(Agent.load(tmp_path / "run"), unstopped(50)) == []
+
+
 def test_ctrl_c_does_not_wait_for_the_first_compile(tmp_path):
     stuck = "import numba, time; numba.core.dispatcher.Dispatcher.compile = "
     stuck += "lambda *_: (signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT]), "

@@ -49,7 +49,7 @@ def test_a_delta_is_enough(monkeypatch):
     assert found["final_return"] == agent.evaluate(3, 1_000_000 + 2**29).mean()
     files = {path.name for path in Path(found["out"]).glob("[!.]*")}
     assert files == {"checkpoint.npz", "metrics.csv", "report.html", "trained.json", "refined.json"}
-    assert "untrained, with the advice" in result.stderr
+    assert "episodes, with the advice" in result.stderr
 
 
 def test_the_seed_decides_the_run_and_resuming_changes_nothing():

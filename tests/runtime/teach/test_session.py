@@ -186,6 +186,7 @@ def test_paces_and_a_fault_that_undo_mends(begin):
 
     work_until(trainer.work)
     assert (agent.steps, views.status(session)["curve"]) == (0, [[0, -200]])
+    assert views.status(session)["basis"] == {"margin": 0, "episodes": 5, "cut_at": None}
     trainer.resume("slow")
     start = time.monotonic()
     work_until(lambda: agent.steps >= 6)

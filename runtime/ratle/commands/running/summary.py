@@ -14,7 +14,7 @@ from ratle.commands.running.values import add_values
 from ratle.envs.making import runs_code
 from ratle.envs.task import stated_limit
 from ratle.training import Evaluation, Outcome, Training
-from ratle.training.evaluation import student
+from ratle.training.scoring import margin_of
 
 _ENDINGS = {
     "budget": "Reached the budget",
@@ -80,7 +80,7 @@ def _scores(training: Training[Agent], outcome: Outcome) -> Table:
     table = Table("Mean reward per episode", "", "", box=None, padding=(0, 1), pad_edge=False)
     table.columns[1].justify = "right"
     start = "At the start" if not first.step else f"At step {first.step:,}"
-    advised = "" if first.step else "untrained, with the advice" if first.arrivals else "untrained"
+    advised = "" if first.step else "with the advice" if first.arrivals else "untrained"
     table.add_row(start, score(first.mean_return), ", ".join(filter(None, (_basis_of(first), advised))))
     if last is not first:
         news = "" if last.arrivals == len(history.arrivals) else ", before the last advice"
@@ -98,11 +98,7 @@ def _scores(training: Training[Agent], outcome: Outcome) -> Table:
 
 
 def _basis_of(row: Evaluation) -> str:
-    count, margin = row.eval_episodes, None
-    if count > 1:
-        variance = row.std_return**2 / (count - 1)
-        margin = student(row.mean_return, variance, count - 1, 0.95).margin if variance else 0.0
-    return _basis(margin, counted(count, "episode"), row.cut_at)
+    return _basis(margin_of(row), counted(row.eval_episodes, "episode"), row.cut_at)
 
 
 def _basis(margin: float | None, episodes: str, cut_at: int | None) -> str:

@@ -56,6 +56,7 @@ const refresh = repeat(async () => {
   }
   setText($("speed"), count(Number(status.speed.toPrecision(2))));
   setText($("return"), status.curve.length ? figure(status.curve.at(-1)[1]) : "");
+  setText($("basis"), status.basis ? basis(status.basis) : "");
   press($("pace"), status.pace);
   $("undo").disabled = !status.undo;
   $("redo").disabled = !status.redo;
@@ -109,3 +110,10 @@ addEventListener("keydown", event => {
   event.preventDefault();
   if (!event.repeat) $(id).click();
 });
+
+/** What the latest return rests on. */
+function basis({ margin, episodes, cut_at }) {
+  const luck = margin ? `± ${figure(margin, margin, 2)} ` : "";
+  const where = cut_at ? `in the first ${count(cut_at)} steps of` : "on";
+  return `${luck}${where} ${count(episodes)} test episode${episodes === 1 ? "" : "s"}`;
+}
