@@ -38,7 +38,12 @@ class _Unweighted:
     def delta(self) -> Delta:
         """Give the circuit its weights. That adds sharpening gates to it, so it is the last thing to do."""
         network = Network(self.circuit, self.gates, self.rules)
-        parts = {"rules": self.rules, "units": network.units, "links": network.links, "terms": network.terms}
+        parts: dict[str, Sequence[object]] = {
+            "rules": self.rules,
+            "units": network.units,
+            "links": network.links,
+            "terms": network.terms,
+        }
         return self.header.model_copy(update={key: tuple(part) for key, part in parts.items()})
 
 

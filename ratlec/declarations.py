@@ -6,7 +6,9 @@ from pathlib import Path
 
 from ratle_ir import Action, Delta, Input, RatleError
 from ratle_ir.declarations import is_fuzzy
-from ratle_ir.delta import OPERATORS, Scalar
+from ratle_ir.delta import Scalar
+from ratle_ir.expressions import Call, Expression
+from ratle_ir.operators import OPERATORS
 from ratlec.diagnostics import CompileError
 from ratlec.files import File
 from ratlec.printer import number
@@ -23,7 +25,7 @@ def declarations_of(delta: Delta) -> tuple[list[str], Vocabulary, Report]:
     """
     texts = list(delta.declarations)
     vocabulary, report = _read(texts)
-    same_inputs = set(vocabulary.inputs.values()) == set(delta.inputs)
+    same_inputs = set(vocabulary.inputs.values()) == {replace(item, double=False) for item in delta.inputs}
     if report.errors or not same_inputs or tuple(vocabulary.actions.values()) != delta.actions:
         for words in (list(filter(is_fuzzy, texts)), []):
             vocabulary, report = _read(texts := [*_spelled_out(delta), *words])
@@ -59,13 +61,13 @@ def _spelled_out(delta: Delta) -> list[str]:
 
 def _one_to_a_slot(inputs: tuple[Input, ...]) -> list[Input]:
     """Where vocabularies gave a slot several names, the latest takes it and the others are derived."""
-    holders = {found.index: found for found in inputs if not found.formula}
+    holders = {found.index: found for found in inputs if found.formula is None}
     others = [
-        replace(found, index=None, formula=(f"input:{holders[found.index].name}",))
+        replace(found, index=None, formula=f"input:{holders[found.index].name}")
         for found in inputs
-        if not found.formula and holders[found.index] is not found
+        if found.formula is None and holders[found.index] is not found
     ]
-    return [*holders.values(), *others, *(found for found in inputs if found.formula)]
+    return [*holders.values(), *others, *(found for found in inputs if found.formula is not None)]
 
 
 def _input(found: Input) -> str:
@@ -73,24 +75,18 @@ def _input(found: Input) -> str:
     if found.type != "real":
         others = {"integer": f"INTEGER {kind}", "boolean": "BOOLEAN"}
         kind = others.get(found.type, f"ONE_OF ({', '.join(found.values)})")
-    if found.formula:
+    if found.formula is not None:
         return f"INPUT {found.name} {kind} ::= {_infix(found.formula)}"
     return f"INPUT {found.name} AT {found.index} {kind}"
 
 
-def _infix(formula: tuple[float | str, ...]) -> str:
-    stack: list[str] = []
-    for item in formula:
-        if not isinstance(item, str):
-            stack.append(number(item))
-        elif item not in OPERATORS:
-            stack.append(item.removeprefix("input:"))
-        elif OPERATORS[item] == 1:
-            stack.append(f"{'-' if item == 'NEG' else item}({stack.pop()})")
-        else:
-            right, left = stack.pop(), stack.pop()
-            stack.append(f"ATAN2({left}, {right})" if item == "ATAN2" else f"({left} {item} {right})")
-    return stack[0]
+def _infix(node: Expression) -> str:
+    if not isinstance(node, Call):
+        return number(node) if isinstance(node, float) else str(node).removeprefix("input:")
+    parts = list(map(_infix, node.arguments))
+    if len(parts) > 1 and OPERATORS[node.operator].infix:
+        return f"({f' {node.operator} '.join(parts)})"
+    return f"{'-' if node.operator == 'NEG' else node.operator}({', '.join(parts)})"
 
 
 def _action(action: Action) -> str:

@@ -1,20 +1,23 @@
 """The delta: units and links to add to an agent's network, and where they came from."""
 
+import math
 import unicodedata
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt
+from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, model_validator
 
-from ratle_ir.logic import Statement
+from ratle_ir.expressions import Expression
+from ratle_ir.logic import Comparator, Statement
+from ratle_ir.migrations import migrated
 
-IR_VERSION = 1
+IR_VERSION = 2
 
 Scalar = bool | int | float | str
 UnitKind = Literal["fuzzy", "and", "or", "not", "state", "sharpen", "constant"]
 
-#: The operators of a derived input's formula, and how many values each pops.
-OPERATORS = {"+": 2, "-": 2, "*": 2, "/": 2, "DIV": 2, "MOD": 2, "ATAN2": 2, "SQRT": 1, "ABS": 1, "NEG": 1}
+#: The weight of a link that advises an action or sets a control, at STRENGTH 1. PREFER's are half of it.
+ADVICE_WEIGHT = 2.0
 
 
 def fold(name: str) -> str:
@@ -26,7 +29,9 @@ def fold(name: str) -> str:
 class Input:
     """A slot of the flattened observation (`index`), or a function of earlier inputs (`formula`).
 
-    A formula is in postfix order: numbers, `input:NAME` and the keys of OPERATORS.
+    With a `part`, such as `image` or `a.0`, slots count from the start of that part of a Dict or Tuple.
+    An array has a `shape`, and its elements are `stride` slots apart, in C order. Each field of an array
+    is an input of its own, named `Array.Field`. A formula that is `double` is computed in float64.
     """
 
     name: str
@@ -35,7 +40,39 @@ class Input:
     high: StrictFloat = 1.0
     type: Literal["real", "integer", "boolean", "one_of"] = "real"
     values: tuple[str, ...] = ()
-    formula: tuple[float | str, ...] = ()
+    formula: Expression | None = None
+    double: StrictBool = False
+    part: str | None = None
+    shape: tuple[StrictInt, ...] = ()
+    stride: StrictInt = 1
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Parameter:
+    """A named number. A PARAM is `tunable`, within the range that it has; a CONST is not."""
+
+    name: str
+    value: StrictFloat
+    tunable: StrictBool = False
+    low: StrictFloat | None = None
+    high: StrictFloat | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Control:
+    """A numeric action: a Discrete space, or the next part of a MultiDiscrete, or element of a Box.
+
+    Each element of an array is one, named `Joint[0]` and so on.
+    """
+
+    name: str
+    low: StrictFloat
+    high: StrictFloat
+    integer: StrictBool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,7 +89,12 @@ class Action:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Unit:
-    """Its value is activation(bias + Σ weight * source). `label` is in the teacher's words."""
+    """Its value is activation(bias + Σ weight * source + slope * the margin of its `test`, if it has one).
+
+    A margin is above 0 exactly where the test holds: see `arithmetic.Scope.margin`. `span` is the width
+    of its usual range. A `step` that is not `frozen` learns as a sigmoid of the same total would, but its
+    slope never changes. `label` is in the teacher's words.
+    """
 
     id: str
     kind: UnitKind
@@ -61,17 +103,26 @@ class Unit:
     frozen: StrictBool = False
     label: str = ""
     rules: tuple[str, ...] = ()
+    test: Expression | None = None
+    slope: StrictFloat = 1.0
+    span: StrictFloat = 1.0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Link:
-    """A link whose `added` is true is one of the linker's near-zero links, not the teacher's."""
+    """A link whose `added` is true is one of the linker's near-zero links, not the teacher's.
+
+    Where its source fires, a link to `set:CONTROL` advises its `value`, and one to `limit:CONTROL`
+    forbids whatever stands in its `relation` to that value.
+    """
 
     source: str
     target: str
     weight: StrictFloat
     rules: tuple[str, ...] = ()
     added: StrictBool = False
+    value: Expression | None = None
+    relation: Comparator | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -117,8 +168,37 @@ class Rule:
     updates: int | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Expectation:
+    """EXPECT: at an episode's first step the advice chooses `action`, or with `never` forbids it.
+
+    `given` holds each input's name, the position of an array's element in C order or else 0, and its
+    value. For a control, it is about the values that stand in `relation` to `value`.
+    """
+
+    given: tuple[tuple[str, StrictInt, StrictFloat], ...]
+    action: str
+    never: StrictBool = False
+    relation: Comparator = "="
+    value: StrictFloat | None = None
+    text: str = ""
+    place: Place | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    """A file that the advice came from, exactly as it was. `name` is the one that a Place gives it.
+
+    It is `used` if another file brought it in. Shipped vocabularies are not listed.
+    """
+
+    name: str
+    text: str
+    used: StrictBool = False
+
+
 class Delta(BaseModel):
-    """Compiled advice.
+    """Compiled advice. It has named `actions` or numeric `controls`, and not both.
 
     `declarations` are the vocabulary's, as source text. `attributes` are what is always true of a
     Soar state, and `productions` the Soar source that has no rule of its own here, kept for export.
@@ -131,14 +211,28 @@ class Delta(BaseModel):
     environment: str | None = None
     inputs: tuple[Input, ...] = ()
     actions: tuple[Action, ...] = ()
+    controls: tuple[Control, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
     units: tuple[Unit, ...] = ()
     links: tuple[Link, ...] = ()
     terms: tuple[Term, ...] = ()
     rules: tuple[Rule, ...] = ()
     forgets: tuple[str, ...] = ()
+    expectations: tuple[Expectation, ...] = ()
     declarations: tuple[str, ...] = ()
     attributes: tuple[tuple[str, Scalar], ...] = ()
     productions: tuple[str, ...] = ()
     learner: str | None = None
     settings: dict[str, Scalar] = {}
     notes: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether its actions are real controls."""
+        return any(not control.integer for control in self.controls)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, data: Any) -> Any:
+        return migrated(data) if isinstance(data, dict) else data

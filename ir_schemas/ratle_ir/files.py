@@ -102,6 +102,8 @@ def _explain(error: ValidationError) -> str:
         "unexpected_keyword_argument": "a delta has no such key",
         "recursion_loop": "this nests too deeply",
     }
+    if first["type"] == "value_error" and not place:  # a migration's, which names its own place
+        return first["msg"].removeprefix("Value error, ")
     cause = causes.get(first["type"], first["msg"][0].lower() + first["msg"][1:300])
     return f"{place[:200]}: {cause}" + (f" (and {len(others)} more)" if others else "")
 

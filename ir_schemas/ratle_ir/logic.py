@@ -9,6 +9,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ratle_ir.expressions import Expression
+
+Comparator = Literal["<", "<=", ">", ">=", "=", "!="]
 Relation = Literal["<", "<=", ">", ">=", "=", "!=", "in"]
 
 
@@ -47,7 +50,7 @@ class Holds:
 
 @dataclass(frozen=True, slots=True)
 class Compare:
-    """`total relation value`, where total is Σ coefficient * input.
+    """`total relation value`, where total is Σ coefficient * input. It is fuzzy, but for whole numbers.
 
     With `around`, the left side is ABS(total - around). For "in", the interval is [value, upper].
     `within` is the fuzzy band's width, where the teacher set it.
@@ -60,6 +63,15 @@ class Compare:
     around: float | None = None
     within: float | None = None
     kind: Literal["compare"] = "compare"
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    """An expression that is true or false, as written. It is exact, unless it has a band `within`."""
+
+    expression: Expression
+    within: float | None = None
+    kind: Literal["test"] = "test"
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +127,15 @@ class Prefer:
     kind: Literal["prefer"] = "prefer"
 
 
+@dataclass(frozen=True, slots=True)
+class Set:
+    """SET control = value."""
+
+    control: str
+    value: Expression
+    kind: Literal["set"] = "set"
+
+
 Step = Annotated[Do | DoNot | Prefer, Field(discriminator="kind")]
 
 
@@ -133,6 +154,16 @@ Act = Annotated[Do | DoNot | Prefer | Plan, Field(discriminator="kind")]
 class Never:
     actions: tuple[str, ...]
     kind: Literal["never"] = "never"
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    """NEVER control relation value."""
+
+    control: str
+    relation: Comparator
+    value: Expression
+    kind: Literal["limit"] = "limit"
 
 
 @dataclass(frozen=True, slots=True)

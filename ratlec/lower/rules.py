@@ -2,13 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ratle_ir import Input, Rule, fold, logic
+from ratle_ir import ADVICE_WEIGHT, Input, Rule, fold, logic
 from ratlec import printer
 from ratlec.lower.circuit import Circuit, Gate, Output
 from ratlec.lower.comparisons import lower_choice, lower_comparison
-
-#: The weight of a link that advises an action.
-ADVICE = 2.0
 
 
 def lower_rules(
@@ -145,10 +142,15 @@ class _Lowerer:
                 gate.label = f"step {at + 1} of the plan"
                 self._busy.inputs.append((gate, True))
             if isinstance(step, logic.Prefer):
-                self._link(gate, "action", step.better, ADVICE / 2)
-                self._link(gate, "action", step.worse, -ADVICE / 2)
+                self._link(gate, "action", step.better, ADVICE_WEIGHT / 2)
+                self._link(gate, "action", step.worse, -ADVICE_WEIGHT / 2)
             else:
-                self._link(gate, "action", step.actions, ADVICE if isinstance(step, logic.Do) else -ADVICE)
+                self._link(
+                    gate,
+                    "action",
+                    step.actions,
+                    ADVICE_WEIGHT if isinstance(step, logic.Do) else -ADVICE_WEIGHT,
+                )
         return steps[-1], gate
 
     def _followed(self, step: logic.Step, advised: Gate) -> Gate:

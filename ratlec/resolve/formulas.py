@@ -1,9 +1,10 @@
-"""A derived input's formula: its postfix form, and the range that its values lie in."""
+"""A derived input's formula: its expression, and the range that its values lie in."""
 
 import math
 from collections.abc import Mapping
 
 from ratle_ir import Input, fold
+from ratle_ir.expressions import Call, Expression, combined
 from ratlec.limits import MAX_NESTING, MAX_NUMBER
 from ratlec.report import Fault
 from ratlec.resolve.scope import Scope, as_number
@@ -18,9 +19,10 @@ Interval = tuple[float, float] | None
 class Formula:
     def __init__(self, inputs: Mapping[str, Input], scope: Scope, node: Node) -> None:
         self._inputs, self._scope = inputs, scope
-        self.postfix: list[float | str] = []
+        self._stack: list[Expression] = []
         self.reads: set[str] = set()
         self.range = self._value(node, 0)
+        (self.expression,) = self._stack
 
     def _value(self, node: Node, depth: int) -> Interval:
         if depth > MAX_NESTING:
@@ -50,7 +52,7 @@ class Formula:
         word = self._scope.word(token)
         if as_number(word) is not None:
             value = self._scope.number(token)
-            self.postfix.append(value)
+            self._stack.append(value)
             return value, value
         found = self._inputs.get(fold(word))
         if found is None:
@@ -59,12 +61,15 @@ class Formula:
             raise Fault(
                 "E201", f"no earlier input is called `{word}`", token, hint, self._scope.related, word, known
             )
-        self.postfix.append(f"input:{found.name}")
+        self._stack.append(f"input:{found.name}")
         self.reads.add(found.name)
         return found.low, found.high
 
     def _apply(self, operator: str, left: Interval, right: Interval) -> Interval:
-        self.postfix.append(operator)
+        if operator in ("NEG", "ABS", "SQRT"):
+            self._stack[-1] = Call(operator, (self._stack[-1],))
+        else:
+            self._stack[-2:] = [combined(operator, *self._stack[-2:])]
         if operator == "ATAN2":
             return -math.pi, math.pi
         result = _interval(operator, left, right) if left and right else None

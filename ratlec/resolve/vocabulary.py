@@ -177,7 +177,7 @@ class _Declarer:
             if "INTEGER" in clauses
             else "real",
             values=values,
-            formula=tuple(formula.postfix) if formula else (),
+            formula=formula.expression if formula else None,
         )
         if "OF" in clauses:
             self._join(name, clauses["OF"], scope)

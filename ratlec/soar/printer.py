@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ratle_ir import Delta, RatleError, Rule, logic
+from ratle_ir import ADVICE_WEIGHT, Delta, RatleError, Rule, logic
 from ratle_ir.delta import Scalar
-from ratlec.lower.rules import ADVICE
 from ratlec.soar.words import operator_of, soar_name
 
 _BARE = re.compile(r"(?![a-z][0-9]+$)[a-z][a-z0-9*_-]*", re.IGNORECASE)
@@ -52,11 +51,11 @@ def _clauses(
                     reached += (logic.Not(branch.condition),)
                 yield from _clauses(part.otherwise, reached)
             case logic.Do() | logic.DoNot() | logic.Never():
-                weight = {"do": ADVICE, "do_not": -ADVICE}.get(part.kind)
+                weight = {"do": ADVICE_WEIGHT, "do_not": -ADVICE_WEIGHT}.get(part.kind)
                 yield from ((given, action, weight) for action in part.actions)
             case logic.Prefer():
-                yield from ((given, action, ADVICE / 2) for action in part.better)
-                yield from ((given, action, -ADVICE / 2) for action in part.worse)
+                yield from ((given, action, ADVICE_WEIGHT / 2) for action in part.better)
+                yield from ((given, action, -ADVICE_WEIGHT / 2) for action in part.worse)
             case _:
                 raise _Unsayable("a term" if part.kind in ("infer", "remember") else "a plan or a loop")
 

@@ -49,7 +49,9 @@ def test_a_vocabulary_is_spelled_out_where_the_declarations_do_not_give_it():
     again = compile_text(decompile(delta))
     assert (again.environment, again.inputs, again.actions) == (
         delta.environment,
-        delta.inputs,
+        tuple(
+            replace(item, double=False) for item in delta.inputs
+        ),  # Source computes in the inputs' own type.
         delta.actions,
     )
     assert again.attributes == delta.attributes

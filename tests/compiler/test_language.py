@@ -1,12 +1,13 @@
 """Declarations, phrases, files, and text as people really type it."""
 
+import json
 import math
 import unicodedata
 
 import pytest
 from pytest import approx
 
-from ratle_ir import Action, dumps
+from ratle_ir import Action, dumps, loads
 from ratlec import check_file, check_text, compile_file, compile_text
 from tests.compiler.network import Network
 
@@ -78,9 +79,11 @@ def test_inputs_take_the_slot_after_the_last():
         ("1 / X", [1, "input:X", "/"], (-1, 1)),
     ],
 )
-def test_a_derived_input_is_a_postfix_formula(formula, postfix, bounds):
+def test_a_derived_input_is_the_formula_that_format_1_held_in_postfix_order(formula, postfix, bounds):
     derived = compile_text(f"INPUT X IN [0, 9]  INPUT Y ::= {formula}").inputs[1]
-    assert (list(derived.formula), (derived.low, derived.high)) == (postfix, bounds)
+    inputs = [{"name": "X", "index": 0}, {"name": "Y", "formula": postfix}]
+    stored = loads(json.dumps({"ir_version": 1, "inputs": inputs})).inputs[1]
+    assert (derived.formula, (derived.low, derived.high)) == (stored.formula, bounds)
 
 
 def test_soar_attributes_and_operators():

@@ -1,7 +1,6 @@
 """The Gymnasium vocabularies fit their environments, and their examples are sound advice."""
 
 import math
-import operator
 import random
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from ratle_ir.arithmetic import Scope
 from ratlec import check_file, compile_text, vocabulary_for
 from tests.compiler.network import Network
 
@@ -24,21 +24,13 @@ TASKS = {
     "taxi": ("Taxi-v4", 4, 12),
     "pendulum": ("Pendulum-v1", -300, 0),
 }
-OPERATORS = {"+": operator.add, "*": operator.mul, "/": operator.truediv}
-OPERATORS |= {"DIV": operator.floordiv, "MOD": operator.mod, "ATAN2": math.atan2}
 
 
 def read(delta, observation):
-    values = {}
-    for found in delta.inputs:
-        stack = [] if found.formula else [float(np.ravel(observation)[found.index])]
-        for item in found.formula:
-            if item in OPERATORS:
-                stack[-2:] = [OPERATORS[item](*stack[-2:])]
-            else:
-                stack.append(values[item[6:]] if isinstance(item, str) else item)
-        (values[found.name],) = stack
-    return values
+    scope = Scope(
+        delta, {x.name: np.ravel(observation)[[x.index]] for x in delta.inputs if x.formula is None}
+    )
+    return {x.name: scope.value(f"input:{x.name}").numbers.item() for x in delta.inputs}
 
 
 def episode_return(delta, environment, seed):

@@ -17,7 +17,7 @@ SCHEMA = Path(__file__).parents[2] / "ir_schemas" / "delta.schema.json"
 
 def test_the_schema_file_is_current_and_admits_the_fixture():
     assert SCHEMA.read_text(encoding="utf-8") == schema(), "run `make schema`"
-    data = json.loads(FIXTURE.read_bytes())
+    data = json.loads(dumps(load(FIXTURE)))
     jsonschema.validate(data, json.loads(schema()))
     data["units"][0]["activation"] = "relu"
     with pytest.raises(jsonschema.ValidationError):
@@ -51,7 +51,7 @@ def test_a_delta_saved_again_on_windows_loads(encoding, tmp_path):
     [
         (FIXTURE.read_bytes()[:2000], "cut short or damaged: line"),
         (b"", "cut short"),
-        (b'{"ir_version": 2, "novelty": 1}', "ir_version 2, and this RATLE reads up to 1"),
+        (b'{"ir_version": 3, "novelty": 1}', "ir_version 3, and this RATLE reads up to 2"),
         (b'{"ir_version": true}', "needs an `ir_version`"),
         (b"[1]", "not a delta"),
         ('{"ir_version": 1, "environment": "Größe"}'.encode("latin-1"), "not UTF-8"),

@@ -32,7 +32,7 @@ EDITS = [
     ("inputs.3.values", ["Red", "RED"], "lists a value twice"),
     ("inputs.6.formula", ["input:Cell", "DIV"], "`DIV` has too few values"),
     ("inputs.6.formula", ["input:Cell", 4], "leaves 2 values"),
-    ("inputs.6.formula", ["input:Heading"], "not a finite number, an operator or an earlier input"),
+    ("inputs.6.formula", ["input:Heading"], "no parameter, loop variable or earlier input"),
     ("actions.1.name", "left", "actions[1]: `left` is also"),
     ("actions.1.point", [1, 2], "points of one size"),
     ("links.0.source", "input:Gone", "links[0]: its source, `input:Gone`, names nothing"),

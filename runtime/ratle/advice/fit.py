@@ -11,10 +11,12 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import RescaleObservation
 
-from ratle.envs.spaces import Part, Slots, choices
+from ratle.envs.controls import choices_for
+from ratle.envs.spaces import Part, Slots
 from ratle.envs.task import Task
 from ratle.kernels.jit import Integers
 from ratle_ir import Delta, DeltaError, Input, fold
+from ratle_ir.expressions import Call, nodes
 
 Range = tuple[float, float]
 #: Two ranges are alike if they share this much of all that they cover.
@@ -55,7 +57,7 @@ def check_fit(delta: Delta, task: Task) -> None:
 
 def check_readable(delta: Delta, task: Task) -> list[Placed]:
     """Raise DeltaError unless the delta's slots and actions exist. A saved agent's advice needs no more."""
-    choices(task.action_space, delta.actions)
+    choices_for(task.action_space, delta)
     return [_place(declared, task.slots) for declared in delta.inputs if declared.index is not None]
 
 
@@ -172,7 +174,14 @@ def _check_codes(delta: Delta, placed: list[Placed], slots: Slots) -> None:
 
 
 def _operators(delta: Delta, declared: Input) -> set[object]:
-    return {token for x in delta.inputs if f"input:{declared.name}" in x.formula for token in x.formula}
+    formulas = (list(nodes(x.formula)) for x in delta.inputs if x.formula is not None)
+    return {
+        x.operator
+        for parts in formulas
+        if f"input:{declared.name}" in parts
+        for x in parts
+        if isinstance(x, Call)
+    }
 
 
 def _overlap(one: Range, other: Range) -> float:

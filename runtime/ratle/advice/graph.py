@@ -57,6 +57,9 @@ class Graph:
             if self._exists(link.source) and self._exists(link.target)
         }
 
+    def drop_added_links_from(self, sources: set[str]) -> None:
+        self.links = {serial: x for serial, x in self.links.items() if not (x.added and x.source in sources)}
+
     def _exists(self, reference: str) -> bool:
         kind, _, name = reference.partition(":")
         return kind not in ("unit", "previous") or f"unit:{name}" in self.units

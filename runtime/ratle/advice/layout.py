@@ -1,37 +1,40 @@
-"""Lays linked advice out as the arrays that the kernels read."""
+"""Lays linked advice out as the arrays that every back end reads."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ratle.advice import wiring as codes
-from ratle.advice.wiring import Wiring
+from ratle.advice.program import ProgramBuilder
+from ratle.advice.slots import slots_of
+from ratle.advice.wiring import ABOVE, BELOW, CONTROL, EQUAL, HARD, ONE, SMOOTH, STEP, SUM, Wiring
+from ratle.envs.controls import combinations
+from ratle.envs.spaces import Slots
 from ratle.kernels.jit import Doubles, Integers
-from ratle_ir import Delta, Input
+from ratle_ir import Delta, Input, Unit
+from ratle_ir.expressions import references
 
-_CODES = {
-    "SQRT": codes.SQRT,
-    "ABS": codes.ABS,
-    "NEG": codes.NEG,
-    "+": codes.ADD,
-    "-": codes.SUBTRACT,
-    "*": codes.MULTIPLY,
-    "/": codes.DIVIDE,
-    "DIV": codes.DIV,
-    "MOD": codes.MOD,
-    "ATAN2": codes.ATAN2,
+_RELATIONS = {
+    None: 0,
+    "<": BELOW,
+    "<=": BELOW | EQUAL,
+    ">": ABOVE,
+    ">=": ABOVE | EQUAL,
+    "=": EQUAL,
+    "!=": BELOW | ABOVE,
 }
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where each part of the advice sits. "Link" here counts biases too, as `Wiring` does."""
+    """Where each part of the advice sits. "Link" here counts biases and slopes too, as `Wiring` does."""
 
     wiring: Wiring
-    cells: dict[str, int]  # by reference: `input:NAME`, `unit:ID`, `action:NAME` and so on
-    size: int  # the number of cells
-    states: tuple[str, ...]  # the ids of the units that are remembered, in the state's order
+    registers: Doubles  # the program's, with its constants in place
+    actions: tuple[str, ...]  # their names. A combination of controls is `Order = 3`, or `A = 1, B = 0`
+    cells: dict[str, int]  # by reference: `input:NAME`, `unit:ID`, `action:NAME`, `target:CONTROL` and so on
+    states: tuple[str, ...]  # the ids of the units that are remembered, then the controls' cells that are
     link_at: Integers  # [position in advice.links]: the link
     bias_at: Integers  # [position in advice.units]: the link
     nodes: Integers  # [link]: the node that it feeds
@@ -39,82 +42,173 @@ class Layout:
     centre: Doubles  # [link]: the middle of that range, if that leaves out 0
     sweep: Doubles  # [node]: how far its strongest source usually moves its sum
 
+    @property
+    def size(self) -> int:
+        return len(self.cells)
 
-def lay_out(advice: Delta, actions: int) -> Layout:
+
+def inputs_behind(inputs: Sequence[Input], read: Iterable[str]) -> list[Input]:
+    """The inputs among these references, and all that those are derived from, in order."""
+    needed = set(read)
+    for item in reversed(inputs):
+        if f"input:{item.name}" in needed and item.formula is not None:
+            needed.update(references(item.formula))
+    return [item for item in inputs if f"input:{item.name}" in needed]
+
+
+class _Cells:
+    """Numbers the cells, in the order that `wiring` gives."""
+
+    def __init__(self, advice: Delta, actions: int) -> None:
+        read, controls = {link.source for link in advice.links}, [control.name for control in advice.controls]
+        self.grid = combinations(advice.controls) if controls else np.zeros((actions, 0))
+        self.actions = _action_names(advice, self.grid)
+        self.inputs = [item for item in inputs_behind(advice.inputs, read) if not item.shape]
+        self.tested = [unit for unit in advice.units if unit.test is not None]
+        self.valued = {at: link.value for at, link in enumerate(advice.links) if link.value is not None}
+        self.states = {unit.id: f"unit:{unit.id}" for unit in advice.units if f"previous:{unit.id}" in read}
+        kept = [f"target:{name}" for name in controls]
+        kept += [
+            f"{kind}:{x.name}"
+            for kind in ("chosen", "least", "most")
+            for x in advice.controls
+            if not x.integer
+        ]
+        self.states |= dict(zip(kept, kept, strict=True))
+        order = [
+            "1",
+            *(f"taken:{name}" for name in self.actions),
+            *(f"previous:{state}" for state in self.states),
+        ]
+        order += [f"input:{item.name}" for item in self.inputs]
+        self.checked = len(order)
+        order += [*(f"margin:{unit.id}" for unit in self.tested), *(f"value:{at}" for at in self.valued)]
+        order += [
+            f"{kind}:{name}" for name in controls for kind in ("taken", "target", "least", "most", "chosen")
+        ]
+        self.first = len(order)
+        order += [f"unit:{unit.id}" for unit in advice.units]
+        order += [f"{kind}:{name}" for name in controls for kind in ("set", "limit")]
+        self.totals = len(order) - self.first
+        order += [*(f"{kind}:{name}" for kind in ("action", "forbid") for name in self.actions), "reward"]
+        self.at = {reference: cell for cell, reference in enumerate(order)}
+
+
+def _action_names(advice: Delta, grid: Doubles) -> tuple[str, ...]:
+    if not advice.controls:
+        return tuple(action.name for action in advice.actions) or tuple(map(str, range(len(grid))))
+    if not advice.controls[0].integer:
+        return ("the values set",)
+    return tuple(
+        ", ".join(f"{x.name} = {value:.0f}" for x, value in zip(advice.controls, row, strict=True))
+        for row in grid
+    )
+
+
+def lay_out(advice: Delta, actions: int, slots: Slots) -> Layout:
     """Number the cells, and group the links by the node that they feed."""
-    names = [action.name for action in advice.actions] or [str(index) for index in range(actions)]
-    read = {link.source for link in advice.links}
-    states = tuple(unit.id for unit in advice.units if f"previous:{unit.id}" in read)
-    inputs = _needed(advice.inputs, read)
-    leaves = ["1", *(f"taken:{name}" for name in names), *(f"previous:{state}" for state in states)]
-    leaves += [f"input:{item.name}" for item in inputs]
-    references = [*leaves, *(f"unit:{unit.id}" for unit in advice.units)]
-    references += [*(f"{kind}:{name}" for kind in ("action", "forbid") for name in names), "reward"]
-    cells = {reference: cell for cell, reference in enumerate(references)}
-    count = len(references) - len(leaves)
-    totals = count - len(advice.units)
+    cells, units = _Cells(advice, actions), len(advice.units)
+    at, count = cells.at, len(cells.at) - cells.first
+    links = [(ONE, cells.first + node, unit.bias) for node, unit in enumerate(advice.units)]
+    links += [(ONE, cells.first + node, 0.0) for node in range(units, count)]
+    links += [(at[link.source], at[link.target], link.weight) for link in advice.links]
+    links += [(at[f"margin:{unit.id}"], at[f"unit:{unit.id}"], unit.slope) for unit in cells.tested]
+    table = np.array(links, float)
+    order = np.argsort(table[:, 1], kind="stable")
+    place = np.argsort(order)
+    sources, nodes, given = (
+        table[order, 0].astype(np.int64),
+        table[order, 1].astype(np.int64) - cells.first,
+        table[order, 2],
+    )
+    starts, link_at = np.searchsorted(nodes, np.arange(count + 1)), place[count : count + len(advice.links)]
 
-    nodes = np.array([*range(count), *(cells[link.target] - len(leaves) for link in advice.links)])
-    order = np.argsort(nodes, kind="stable")
-    place, nodes = np.argsort(order), nodes[order]
-    sources = np.array([codes.ONE] * count + [cells[link.source] for link in advice.links])[order]
-    weights = [*(unit.bias for unit in advice.units), *[0.0] * totals, *(x.weight for x in advice.links)]
-    given, starts = np.array(weights, float)[order], np.searchsorted(nodes, np.arange(count + 1))
-    span, centre = np.ones(len(cells)), np.zeros(len(cells))
-    for item in inputs:
-        span[cells[f"input:{item.name}"]] = item.high - item.low or 1.0
-        centre[cells[f"input:{item.name}"]] = 0 if item.low <= 0 <= item.high else (item.low + item.high) / 2
-    learns = [not unit.frozen for unit in advice.units] + [True] * actions + [False] * (actions + 1)
-    is_bias = sources == codes.ONE
-    kinds = [codes.SMOOTH if unit.activation == "sigmoid" else codes.STEP for unit in advice.units]
+    learns = [not unit.frozen for unit in advice.units] + [True, False] * len(advice.controls)
+    learns += [node < actions for node in range(count - cells.totals)]
+    rate_factor = (np.array(learns)[nodes] & ~((sources == ONE) & (nodes >= units))).astype(float)
+    rate_factor[place[count + len(advice.links) :]] = 0
+    operands = np.zeros((starts[cells.totals] - starts[units], 2), np.int64)
+    for position in cells.valued:
+        operands[link_at[position] - starts[units]] = (
+            at[f"value:{position}"],
+            _RELATIONS[advice.links[position].relation],
+        )
+
+    program, registers, results = _program(advice, cells, slots)
+    reads = [
+        (at[f"input:{item.name}"], slots_of(item, slots)[0]) for item in cells.inputs if item.formula is None
+    ]
     wiring = Wiring(
         actions=actions,
-        units=len(advice.units),
-        first=len(leaves),
+        checked=cells.checked,
+        first=cells.first,
+        totals=cells.totals,
         starts=starts.astype(np.uint32),
         sources=sources.astype(np.uint32),
-        activations=np.array(kinds + [codes.SUM] * totals),
+        activations=np.array([*map(_activation, advice.units), *[SUM] * (count - units)]),
         given=given,
         reach=np.zeros(count),
-        rate_factor=(np.array(learns)[nodes] & ~(is_bias & (nodes >= len(advice.units)))).astype(float),
-        remembered=np.array([cells[f"unit:{state}"] for state in states], np.int64),
-        reads=np.array(
-            [(cells[f"input:{item.name}"], item.index) for item in inputs if item.index is not None], np.int64
-        ).reshape(-1, 2),
-        program=_program(inputs, cells),
+        rate_factor=rate_factor,
+        remembered=np.array([at[reference] for reference in cells.states.values()], np.int64),
+        reads=np.array(reads, np.int64).reshape(-1, 2),
+        program=program,
+        results=results,
+        controls=_controls(advice, cells),
+        grid=cells.grid,
+        operands=operands,
     )
-    sweep = np.maximum.reduceat(np.abs(given) * span[sources] * ~is_bias, starts[:-1])
-    link_at, bias_at = place[count:], place[: len(advice.units)]
+    span, centre = (ranges[sources] for ranges in _ranges(cells))
+    sweep = np.maximum.reduceat(np.abs(given) * span * (sources != ONE), starts[:-1])
+    states = tuple(cells.states)
     return Layout(
-        wiring,
-        cells,
-        len(cells),
-        states,
-        link_at,
-        bias_at,
-        nodes,
-        span[sources],
-        centre[sources],
-        sweep,
+        wiring, registers, cells.actions, at, states, link_at, place[:units], nodes, span, centre, sweep
     )
 
 
-def _needed(inputs: Sequence[Input], read: set[str]) -> list[Input]:
-    read = set(read)
-    for item in reversed(inputs):
-        if f"input:{item.name}" in read:
-            read.update(map(str, item.formula))
-    return [item for item in inputs if f"input:{item.name}" in read]
+def _activation(unit: Unit) -> int:
+    return SMOOTH if unit.activation == "sigmoid" else STEP if unit.frozen else HARD
 
 
-def _program(inputs: Sequence[Input], cells: dict[str, int]) -> Doubles:
-    program: list[tuple[int, float]] = []
-    for item in inputs:
-        for token in item.formula:
-            if not isinstance(token, str):
-                program.append((codes.NUMBER, token))
-            else:
-                program.append((_CODES[token], 0) if token in _CODES else (codes.CELL, cells[token]))
-        if item.formula:
-            program.append((codes.KEEP, cells[f"input:{item.name}"]))
-    return np.array(program, float).reshape(-1, 2)
+def _ranges(cells: _Cells) -> tuple[Doubles, Doubles]:
+    span, centre = np.ones(len(cells.at)), np.zeros(len(cells.at))
+    for item in cells.inputs:
+        cell = cells.at[f"input:{item.name}"]
+        span[cell] = item.high - item.low or 1.0
+        centre[cell] = 0 if item.low <= 0 <= item.high else (item.low + item.high) / 2
+    for unit in cells.tested:
+        span[cells.at[f"margin:{unit.id}"]] = unit.span
+    return span, centre
+
+
+def _program(advice: Delta, cells: _Cells, slots: Slots) -> tuple[np.ndarray, Doubles, Integers]:
+    """The instructions, their registers, and the cell to which each result goes."""
+    builder, at = ProgramBuilder(advice, slots), cells.at
+    tests = {at[f"margin:{unit.id}"]: unit.test for unit in cells.tested if unit.test is not None}
+    values = {at[f"value:{position}"]: value for position, value in cells.valued.items()}
+    values |= {
+        at[f"input:{item.name}"]: f"input:{item.name}" for item in cells.inputs if item.formula is not None
+    }
+    read = itertools.chain.from_iterable(map(references, (*tests.values(), *values.values())))
+    for item in inputs_behind(
+        advice.inputs, read
+    ):  # In this order, a long chain of formulas doesn't recurse.
+        if not item.shape:
+            builder.value(f"input:{item.name}")
+    results = [(cell, builder.value(value)) for cell, value in values.items()]
+    results += [(cell, builder.margin(test)) for cell, test in tests.items()]
+    return *builder.finish(), np.array(results, np.int64).reshape(-1, 2)
+
+
+def _controls(advice: Delta, cells: _Cells) -> np.ndarray:
+    kinds = ("taken", "previous:target", "target", "least", "most", "chosen")
+    rows = [
+        (
+            x.low,
+            x.high,
+            x.integer,
+            cells.at[f"set:{x.name}"] - cells.first,
+            *(cells.at[f"{kind}:{x.name}"] for kind in kinds),
+        )
+        for x in advice.controls
+    ]
+    return np.array(rows, CONTROL)

@@ -3,10 +3,11 @@
 import hashlib
 from dataclasses import dataclass, replace
 
-from ratle.advice.added_links import added_links
+from ratle.advice.added_links import added_links, linkable
 from ratle.advice.graph import Graph, with_previous
-from ratle.advice.vocabulary import harmonize, merge_declarations, merge_inputs, misreading
-from ratle_ir import Delta, DeltaError, Link, Rule, fold
+from ratle.advice.names import harmonize
+from ratle.advice.vocabulary import merge_declarations, merge_vocabulary, misreading, readings
+from ratle_ir import Delta, DeltaError, Expectation, Rule, fold
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,19 @@ def link(old: Delta, delta: Delta, extra_links: int = 0, *, inner: bool = False)
     delta = _attributed(harmonize(old, delta))
     known = {fold(rule.id): rule for rule in old.rules}
     given = {fold(rule.id): rule for rule in delta.rules}
-    gone = _forgotten(old, delta, known)
+    forgotten = _forgotten(old, delta, known)
+    gone = set(forgotten)
     gone |= {known[key].id for key, rule in given.items() if known.get(key, rule).digest != rule.digest}
     gone |= {rule for rule in misreading(old, delta) if fold(rule) in given}
+    _check_nevers(old, gone - forgotten, given)
     kept = {key: rule for key, rule in known.items() if rule.id not in gone}
     added = tuple(rule.id for key, rule in given.items() if key not in kept)
 
     graph = Graph(old)
     graph.withdraw(gone)
-    in_use = {link.source for link in graph.links.values() if not link.added}
-    inputs, actions = merge_inputs(old.inputs, delta.inputs, in_use), old.actions or delta.actions
+    in_use = {reference for reference, _ in readings(graph.units.values(), graph.links.values())}
+    (inputs, parameters), actions = merge_vocabulary(old, delta, in_use), old.actions or delta.actions
+    graph.drop_added_links_from(linkable(old.inputs).keys() - linkable(inputs).keys())
     new = _import(graph, delta, set(added))
     graph.sort()
     for near_zero in added_links(graph, new, inputs, actions, extra_links, inner):
@@ -50,6 +54,8 @@ def link(old: Delta, delta: Delta, extra_links: int = 0, *, inner: bool = False)
             "environment": old.environment or delta.environment,
             "inputs": inputs,
             "actions": actions,
+            "controls": old.controls or delta.controls,
+            "parameters": parameters,
             "units": tuple(graph.units.values()),
             "links": tuple(graph.links.values()),
             "terms": graph.defined_terms(),
@@ -60,6 +66,8 @@ def link(old: Delta, delta: Delta, extra_links: int = 0, *, inner: bool = False)
             "productions": tuple(dict.fromkeys((*old.productions, *delta.productions))),
             "learner": old.learner or delta.learner,
             "settings": old.settings | delta.settings,
+            "sources": tuple({source.name: source for source in (*old.sources, *delta.sources)}.values()),
+            "expectations": _expectations(old, delta, gone),
         }
     )
     origins = tuple(serial if serial < len(old.links) else -1 for serial in graph.links)
@@ -74,6 +82,30 @@ def _forgotten(old: Delta, delta: Delta, known: dict[str, Rule]) -> set[str]:
     return {known[fold(name)].id for name in delta.forgets if fold(name) in known}
 
 
+def _check_nevers(old: Delta, replaced: set[str], given: dict[str, Rule]) -> None:
+    """Only its own file, or FORGET, can lift a NEVER."""
+    forbidding = {
+        rule for link in old.links if link.target.startswith(("forbid:", "limit:")) for rule in link.rules
+    }
+    for rule in old.rules:
+        if rule.id in replaced and rule.id in forbidding and not rule.id.startswith("#"):
+            own, other = ([place.file for place in x.places] for x in (rule, given[fold(rule.id)]))
+            if not set(own) <= set(other):
+                raise DeltaError(
+                    f"the agent's rule `{rule.id}`, from `{own[0]}`, holds a NEVER, and a rule of that name "
+                    "from another file would lift it. Give the new rule another name, "
+                    f"or write `FORGET {rule.id}` above it"
+                )
+
+
+def _expectations(old: Delta, delta: Delta, gone: set[str]) -> tuple[Expectation, ...]:
+    """Those of a file go when it is given again, or when the rules that they were about change."""
+    files = {source.name for source in delta.sources}
+    files.update(place.file for rule in old.rules if rule.id in gone for place in rule.places)
+    kept = (x for x in old.expectations if not (x.place and x.place.file in files))
+    return tuple(dict.fromkeys((*kept, *delta.expectations)))
+
+
 def _attributed(delta: Delta) -> Delta:
     """The delta, with whatever lists no rule (as in a hand-written one) made into one rule."""
     units = [unit for unit in delta.units if not unit.rules]
@@ -81,7 +113,12 @@ def _attributed(delta: Delta) -> Delta:
     if not units and not links:
         return delta
     content = [(unit.id, unit.activation, unit.bias, unit.frozen) for unit in units]
-    digest = hashlib.sha256(repr([content, [(x.source, x.target, x.weight) for x in links]]).encode())
+    computed = [(x.test, x.slope) for x in units if x.test is not None] + [
+        (x.value, x.relation) for x in links if x.value is not None
+    ]
+    digest = hashlib.sha256(
+        repr([content, [(x.source, x.target, x.weight) for x in links], *computed]).encode()
+    )
     rule = Rule(id=f"#{digest.hexdigest()[:16]}", digest=digest.hexdigest()[:16])
     return delta.model_copy(
         update={
@@ -107,9 +144,7 @@ def _import(graph: Graph, delta: Delta, rules: set[str]) -> set[str]:
         if served and lost:
             raise DeltaError(f"rule `{served[0]}` has a link at `{lost[0]}`, which doesn't list that rule")
         if served or (link.added and not lost and (link.source in names or link.target in names)):
-            graph.add_link(
-                Link(source=source, target=target, weight=link.weight, rules=served, added=link.added)
-            )
+            graph.add_link(replace(link, source=source, target=target, rules=served))
     graph.define(
         {term.name: names[f"unit:{term.unit}"] for term in delta.terms if f"unit:{term.unit}" in names}
     )

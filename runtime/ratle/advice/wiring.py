@@ -1,8 +1,9 @@
 """Linked advice as arrays: the one layout that every back end computes.
 
-Every value has a cell: the constant 1, the last action, the state, the inputs that advice reads,
-the units, and last the totals of each action, of each action's mask, and of the reward. Units and
-totals are nodes. A node's links are stored together, and its first one, from the 1, is its bias.
+Every value has a cell. First come the *leaves*: the constant 1, the last action, the state, the inputs
+that links read, what the program computes, and each control's own. Then come the *nodes*: the units,
+each control's SET and NEVER, and last the totals of each action, of each action's mask, and of the reward.
+A node's links are stored together, and its first one, from the 1, is its bias.
 """
 
 from typing import NamedTuple
@@ -10,21 +11,42 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ratle.kernels.jit import Doubles, Integers
+from ratle.kernels.jit import Doubles, Integers, Record, record_type
 
 ONE, TAKEN = 0, 1
-#: A node's activation.
-SUM, SMOOTH, STEP = range(3)
-#: The instructions that compute derived inputs. NUMBER, CELL and KEEP have an operand.
-NUMBER, CELL, KEEP, SQRT, ABS, NEG, ADD, SUBTRACT, MULTIPLY, DIVIDE, DIV, MOD, ATAN2 = range(13)
+#: A node's activation. HARD is a STEP through which gradients pass as through a sigmoid.
+SUM, SMOOTH, STEP, HARD = range(4)
+
+#: A control's target where no rule sets it.
+SILENT = 1e30
+
+#: The bits of a NEVER's relation: it forbids what is below its value, equal to it, or above it.
+BELOW, EQUAL, ABOVE = 1, 2, 4
+
+#: A control. The links into node `node` set it, and those into the next one limit it. Of its cells,
+#: `taken` is the source of that name, and `before` was `target` one step ago. A real control's value
+#: is `chosen` from `least` to `most`.
+CONTROL = record_type(
+    low="f8",
+    high="f8",
+    integer="?",
+    node="i8",
+    taken="i8",
+    before="i8",
+    target="i8",
+    least="i8",
+    most="i8",
+    chosen="i8",
+)
 
 
 class Wiring(NamedTuple):
     """How the advice's units are connected. Only linking changes it."""
 
     actions: int
-    units: int  # the nodes that are units. The first action's total is the next
+    checked: int  # the leaves that must be finite
     first: int  # the first node's cell
+    totals: int  # the node of the first action's total
     starts: NDArray[np.uint32]  # [node]: where its links start; one more entry ends the last
     sources: NDArray[np.uint32]  # [link]: the cell that it reads
     activations: Integers  # [node]
@@ -33,4 +55,8 @@ class Wiring(NamedTuple):
     rate_factor: Doubles  # [link]: a factor on its gradient; 0 freezes it
     remembered: Integers  # [state]: the cell whose last value it holds
     reads: Integers  # [input, (cell, slot)], for inputs that are slots
-    program: Doubles  # [instruction, (code, operand)], for derived inputs
+    program: Record  # [instruction], of `program.INSTRUCTION`
+    results: Integers  # [result, (cell, register)]: what the program leaves for the nodes
+    controls: Record  # [control]
+    grid: Doubles  # [action, control]: the value that the action gives an INTEGER control
+    operands: Integers  # [link into a control's node, (the cell of its value, its relation)]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from ratle.advice.graph import JOIN
 from ratle.training.history import Arrival
-from ratle_ir import Delta, Link, Rule, logic
+from ratle_ir import ADVICE_WEIGHT, Delta, Link, Rule, logic
 from ratle_ir.verify_rules import parts_of
 
 #: Links at STRENGTH 1: those of PREFER, and those of the other conclusions.
-PREFERENCE, ADVICE = 1.0, 2.0
+PREFERENCE, ADVICE = ADVICE_WEIGHT / 2, ADVICE_WEIGHT
 
 
 @dataclass

@@ -18,7 +18,9 @@ from typing import Any
 from ratle_ir.files import write_atomically
 
 #: What marks a file as a source of machine code.
-_COMPILED = re.compile(rb"\n(?:@(?:kernel|apart|inline|generic)\b|import numba|from numba)")
+_COMPILED = re.compile(
+    rb"\n(?:@(?:kernel|apart|strict|inline|generic)\b|\w+ = record_type|import numba|from numba)"
+)
 _SEAL_BYTES = hashlib.sha256().digest_size
 _LOG = logging.getLogger("ratle")
 

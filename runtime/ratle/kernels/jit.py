@@ -48,6 +48,11 @@ def apart(function: F) -> F:
     return cast(F, numba.njit(forceinline=False, **_INNER)(function))
 
 
+def strict(function: F) -> F:
+    """A kernel whose arithmetic is done just as it is written. Others may be reordered and fused."""
+    return cast(F, numba.njit(**_INNER | {"fastmath": False})(function))
+
+
 def inline(function: F) -> F:
     """Compile a small function into each kernel that calls it."""
     return cast(F, numba.njit(forceinline=True, **_INNER)(function))

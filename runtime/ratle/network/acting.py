@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
 from ratle.kernels.random import Stream, uniform
+from ratle.network.controls import choose_reals, favour
 from ratle.network.dense import exponential, squash
 from ratle.network.forward import POLICY, Batch, Net, action_cell, evaluate
 
@@ -77,7 +78,7 @@ def _sound(net: Net, view: View, player: int) -> bool:
     for slot in range(slots.shape[1]):
         check += slots[player, slot]
     if len(net.wiring.program):
-        for cell in range(net.wiring.first):
+        for cell in range(net.wiring.checked):
             check += values[player, cell, 0]
     return finite(check)
 
@@ -90,14 +91,14 @@ def bonus(view: View, player: int) -> float:
 
 @inline
 def advised(net: Net, copy: int, batch: Batch, sample: int, action: int) -> float:
-    """The total of an action's links from units that fire."""
+    """The total of an action's links from units that fire, and what SET adds to it."""
     wiring, weight, lanes = net.wiring, 0.0, batch.cells.values.shape[2]
     values = batch.cells.values[sample // lanes, :, sample % lanes]
-    node = wiring.units + action
+    node = wiring.totals + action
     for link in range(wiring.starts[node], wiring.starts[node + 1]):
         if values[wiring.sources[link]] > 0.5:
             weight += net.links[copy, link]
-    return weight
+    return weight + favour(wiring, values, action)
 
 
 @inline
@@ -184,5 +185,6 @@ def decide(net: Net, view: View, count: int, how: Record) -> int:
     status = perceive(net, POLICY, view, count, True)
     if status == FINE:
         for player in range(count):
+            choose_reals(net.wiring, view.batch.cells.values[player, :, 0], view.random)
             commit(net, view, player, choose(net, POLICY, view, player, how))
     return status

@@ -11,6 +11,7 @@ from ratle.advice.wiring import Wiring
 from ratle.kernels.jit import Doubles, Integers, Singles, apart, indices, inline, kernel
 from ratle.kernels.simd import load, store
 from ratle.network import dense, units
+from ratle.network.controls import apply_controls, blame_controls
 from ratle.network.dense import UNIT, UNITS, Layers
 from ratle.network.matching import Matches, match
 from ratle.network.units import Cells
@@ -44,13 +45,13 @@ class Batch(NamedTuple):
 @inline
 def action_cell(net: Net) -> int:
     """The cell of the first action's total. Those of the masks and of the reward follow."""
-    return net.wiring.first + net.wiring.units
+    return net.wiring.first + net.wiring.totals
 
 
 @inline
 def has_advice(net: Net) -> bool:
     """Whether there is any unit or link, besides the biases of the totals, which stay at 0."""
-    return len(net.wiring.sources) > len(net.wiring.activations) - net.wiring.units
+    return len(net.wiring.sources) > len(net.wiring.activations) - net.wiring.totals
 
 
 @kernel
@@ -59,6 +60,8 @@ def evaluate(net: Net, copy: int, batch: Batch, count: int) -> None:
     if has_advice(net):
         units.present(net.wiring, batch.cells, batch.slots, batch.state, count)
         _forward(batch.matches, net.wiring, batch.cells, net.links[copy], count)
+        if len(net.wiring.controls):
+            apply_controls(net.wiring, batch.cells.values, net.links[copy], count)
     cells, first, actions = batch.cells.values, action_cell(net), net.wiring.actions
     lanes = cells.shape[2]
     for pack in range((count + lanes - 1) // lanes):
@@ -117,6 +120,9 @@ def backpropagate(net: Net, copy: int, into: int, batch: Batch, count: int) -> N
             if last[UNITS] > actions:
                 outputs[actions] = shared
     if has_advice(net):
+        if len(net.wiring.controls):
+            blame_controls(net.wiring, batch.cells.values, errors, count)
+            blame_controls(net.wiring, batch.cells.values, batch.cells.sums, count)
         units.backward(net.wiring, batch.cells, net.links[copy], net.links[into], count)
     dense.backward(batch.layers, net.dense[copy], net.dense[into], count)
 

@@ -63,10 +63,11 @@ class _Graph:
             if node < len(advice.units):
                 self.units[first + node] = weights[bias], [(sources[x], weights[x]) for x in links]
             else:
-                for link in [bias, *links] if node < len(advice.units) + wiring.actions else links:
+                for link in [bias, *links] if 0 <= node - wiring.totals < wiring.actions else links:
                     self.outputs[sources[link]].append((link, first + node))
-        self.steps = set((first + np.flatnonzero(wiring.activations == STEP)).tolist())
+        self.steps = set((first + np.flatnonzero(wiring.activations >= STEP)).tolist())
         self.numbers = {cells.get(f"input:{item.name}") for item in advice.inputs if item.type != "boolean"}
+        self.numbers |= {cells.get(f"margin:{unit.id}") for unit in advice.units}
         self.watched = {*wiring.remembered.tolist(), *(cells[f"unit:{term.unit}"] for term in advice.terms)}
 
     def boxes(self) -> list[tuple[Box, Box]]:

@@ -59,5 +59,5 @@ def _clear(wiring: Wiring, values: NDArray[Any], fired: NDArray[np.uint32], firs
         if wiring.sources[fired[at]] >= first:
             values[wiring.sources[fired[at]], 0] = 0.0
     fired[0] = 0
-    for total in range(first + wiring.units, len(values)):
+    for total in range(first + wiring.totals, len(values)):
         values[total, 0] = 0.0

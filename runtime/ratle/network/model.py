@@ -64,7 +64,7 @@ class Network:
     def __init__(self, slots: Slots, actions: int, architecture: Architecture) -> None:
         self.slots, self.actions, self.architecture = slots, actions, architecture
         self.advice = Delta(ir_version=IR_VERSION)
-        self.layout = lay_out(self.advice, actions)
+        self.layout = lay_out(self.advice, actions, slots)
         self._indexes: dict[bool, Matches] = {}
         counts = np.where(slots.discrete, slots.high - slots.low + 1, 0).astype(np.int64)
         sizes = (
@@ -96,11 +96,11 @@ class Network:
 
     def relink(self, linked: Linked) -> NDArray[np.bool_]:
         """Take on joined advice. What stays keeps its weights. Returns which links are new."""
-        old, layout = self.layout, lay_out(linked.advice, self.actions)
+        old, layout = self.layout, lay_out(linked.advice, self.actions, self.slots)
         biases = {unit.id: at for unit, at in zip(self.advice.units, old.bias_at, strict=True)}
         origins = np.full(len(layout.wiring.given), -1)
         origins[layout.bias_at] = [biases.get(unit.id, -1) for unit in linked.advice.units]
-        origins[layout.wiring.starts[layout.wiring.units : -1]] = old.wiring.starts[old.wiring.units : -1]
+        origins[layout.wiring.starts[layout.wiring.totals : -1]] = old.wiring.starts[old.wiring.totals : -1]
         origins[layout.link_at] = np.append(old.link_at, -1)[list(linked.origins)]
         new: NDArray[np.bool_] = origins < 0
         links = np.ascontiguousarray(np.where(new, 0.0, self.net.links[:, origins]))
@@ -168,7 +168,7 @@ class Network:
                 scales=aligned(size, len(self.table)),
                 turned=aligned(padded(self.table[:, dense.UNITS].max(initial=0)), WIDTH),
             ),
-            cells=Cells(values, sums, errors, np.zeros(len(self.net.wiring.program))),
+            cells=Cells(values, sums, errors, self.layout.registers.copy()),
             matches=self._matches(size, skip=skip),
         )
 

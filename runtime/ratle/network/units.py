@@ -1,33 +1,22 @@
 """The advice's units: a sparse network, evaluated node by node on packs of samples."""
 
-import math
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ratle.advice.wiring import (
-    ABS,
-    ADD,
-    ATAN2,
-    CELL,
-    DIV,
-    DIVIDE,
-    KEEP,
-    MULTIPLY,
-    NEG,
-    NUMBER,
+    HARD,
     SMOOTH,
-    SQRT,
     STEP,
-    SUBTRACT,
     SUM,
     TAKEN,
     Wiring,
 )
 from ratle.kernels.jit import Doubles, inline, kernel
 from ratle.kernels.simd import above, load, store, total, zero
+from ratle.network.controls import note_taken
 from ratle.network.dense import sigmoid
+from ratle.network.expressions import run
 
 
 class Cells(NamedTuple):
@@ -36,7 +25,7 @@ class Cells(NamedTuple):
     values: NDArray[Any]
     sums: NDArray[Any]
     errors: NDArray[Any]
-    stack: Doubles
+    registers: Doubles  # the program's
 
 
 @kernel
@@ -50,44 +39,13 @@ def present(wiring: Wiring, cells: Cells, slots: NDArray[Any], state: NDArray[An
                 values[TAKEN + action] = state[sample, 0] == action + 1
             for memory in range(len(wiring.remembered)):
                 values[TAKEN + actions + memory] = state[sample, 1 + memory]
+            note_taken(wiring, values, min(int(state[sample, 0]), actions) - 1)
             for read in range(len(wiring.reads)):
                 values[wiring.reads[read, 0]] = slots[sample, wiring.reads[read, 1]]
             if len(wiring.program):
-                _derive(wiring.program, cells.stack, values)
-
-
-@kernel
-def _derive(program: Doubles, stack: Doubles, values: NDArray[Any]) -> None:
-    top = -1
-    for at in range(len(program)):
-        code, operand = int(program[at, 0]), program[at, 1]
-        if code <= CELL:
-            top += 1
-            stack[top] = operand if code == NUMBER else values[int(operand)]
-        elif code == KEEP:
-            values[int(operand)] = stack[top]
-            top -= 1
-        elif code <= NEG:
-            x = stack[top]
-            stack[top] = np.sqrt(x) if code == SQRT else abs(x) if code == ABS else -x
-        else:
-            top -= 1
-            stack[top] = _combine(code, stack[top], stack[top + 1])
-
-
-@inline
-def _combine(code: int, x: float, y: float) -> float:
-    if code == ADD:
-        return x + y
-    if code == SUBTRACT:
-        return x - y
-    if code == MULTIPLY:
-        return x * y
-    if code == DIVIDE:
-        return x / y
-    if code == ATAN2:
-        return math.atan2(x, y)
-    return x // y if code == DIV else x % y
+                run(wiring.program, cells.registers, slots[sample])
+            for result in range(len(wiring.results)):
+                values[wiring.results[result, 0]] = cells.registers[wiring.results[result, 1]]
 
 
 @kernel
@@ -108,11 +66,9 @@ def compute(
     value = zero(values)
     for link in range(wiring.starts[node], wiring.starts[node + 1]):
         value = value + weights[link] * load(values, wiring.sources[link], 0)
-    if wiring.activations[node] == SMOOTH:
+    if wiring.activations[node] != SUM:
         store(sums, first + node, 0, value)
-        value = sigmoid(value)
-    elif wiring.activations[node] == STEP:
-        value = above(value, 0.0)
+        value = sigmoid(value) if wiring.activations[node] == SMOOTH else above(value, 0.0)
     store(values, first + node, 0, value)
 
 
@@ -131,9 +87,10 @@ def backward(wiring: Wiring, cells: Cells, weights: Doubles, into: Doubles, coun
         for node in range(len(wiring.activations) - 1, -1, -1):
             error = load(errors, first + node, 0)
             store(errors, first + node, 0, zero(errors))
-            if wiring.activations[node] == SMOOTH:
-                value, reach = load(values, first + node, 0), wiring.reach[node]
-                distance = load(cells.sums[pack], first + node, 0) * reach
+            if wiring.activations[node] in (SMOOTH, HARD):
+                level, reach = load(cells.sums[pack], first + node, 0), wiring.reach[node]
+                value = sigmoid(level) if wiring.activations[node] == HARD else load(values, first + node, 0)
+                distance = level * reach
                 bell = 1.0 + distance * distance
                 error = error * (value * (1.0 - value) + reach / 4 / (bell * bell))
             urge = (

@@ -178,7 +178,9 @@ def _actions(task: Task, schedule: Schedule, others: list[Delta]) -> str:
 
 def _written(delta: Delta) -> tuple[str, str]:
     """The delta's digest and its JSON. Where its rules stand in their file is no part of the digest."""
-    content = delta.model_dump_json(exclude={"rules": {"__all__": {"places"}}})
+    content = delta.model_dump_json(
+        exclude={"rules": {"__all__": {"places"}}, "expectations": True, "sources": True}
+    )
     return digest(content), ratle_ir.dumps(delta)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import ratle_ir
 from ratle.advice.fit import check_fit
 from ratle.advice.linker import Linked, link
+from ratle.envs.controls import choices_for
 from ratle.envs.sharing import EnvState
 from ratle.envs.spaces import choices
 from ratle.envs.task import Env, Source, Task
@@ -22,7 +23,7 @@ from ratle.network.model import Network
 from ratle.training.drivers import FOREVER, PythonDriver, driver_for, new_rollout
 from ratle.training.history import Arrival, History
 from ratle.training.policy import Policy
-from ratle_ir import Delta
+from ratle_ir import Delta, DeltaError
 
 #: Training episodes take their seeds from this one up, so smaller seeds are always unseen.
 FIRST_TRAINING_SEED = 2**30
@@ -108,7 +109,9 @@ class BaseAgent:
         """Link a delta, at any time. One that doesn't fit changes nothing."""
         ratle_ir.verify(delta)
         check_fit(delta, self.task)
-        if (delta.learner or delta.settings) and not (self.steps or self.advice.rules or self.advice.actions):
+        if (delta.learner or delta.settings) and not (
+            self.steps or self.advice.rules or self.advice.actions or self.advice.controls
+        ):
             self._follow(delta)
         architecture = self.network.architecture
         linked = link(self.advice, delta, architecture.extra_links, inner=architecture.inner_links)
@@ -139,7 +142,13 @@ class BaseAgent:
     def adopt(self, linked: Linked) -> None:
         """Take on advice that has been joined to the agent's own, even in the middle of an episode."""
         if not self.choices:
-            self._start(choices(self.task.action_space, linked.advice.actions))
+            if linked.advice.is_continuous and self.learner.learns:
+                raise DeltaError(
+                    f"`{linked.advice.controls[0].name}` is a real number, and the `{self.learner_name}` "
+                    "learner chooses among listed actions. Follow the advice with the `advice-only` "
+                    "learner, or name the points to choose among"
+                )
+            self._start(choices_for(self.task.action_space, linked.advice))
         old, states = self.rollout.current, self.network.layout.states
         self.learner.link(linked)
         self.settings = self.learner.settings

@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
+from ratle.envs.controls import real_actions
 from ratle.envs.making import failure
 from ratle.envs.masks import KEY, Masks
 from ratle.envs.sharing import EnvState, claim, holder
@@ -58,7 +59,10 @@ class PythonDriver:
         self.info: dict[str, Any] = {}
         self._task, self._state, self._wrappers = task, state, StatefulWrappers(env)
         self._slots, self._allowed = rollout.current.batch.slots, rollout.current.allowed
-        self._write, self._choice = task.slots.writer(self._slots), _chooser(rollout.current, choices)
+        self._write, self._choice = (
+            task.slots.writer(self._slots),
+            _chooser(rollout.current, choices, network.advice.is_continuous),
+        )
         self._masks = Masks(task, choices)
         self._read_mask, self._masked = self._masks.reader(env), True
 
@@ -233,7 +237,9 @@ def driver_for(env: Env) -> type[PythonDriver]:
     return CompiledDriver if type(env).__module__.startswith("ratle.simulators.") else PythonDriver
 
 
-def _chooser(view: View, choices: Sequence[Any]) -> Callable[[], Any]:
+def _chooser(view: View, choices: Sequence[Any], continuous: bool) -> Callable[[], Any]:
+    if continuous:
+        return lambda: real_actions(view.batch.state, choices[0])[0]
     if len(view.actions) > 1:
         return functools.partial(np.array(choices).take, view.actions)
     chosen = view.actions.item
@@ -252,7 +258,7 @@ def cause(status: int, network: Network, view: View) -> str:
         firing = (
             x
             for x in network.advice.links
-            if x.target.startswith("forbid:") and values[player, cells[x.source]] > 0.5
+            if x.target.startswith(("forbid:", "limit:")) and values[player, cells[x.source]] > 0.5
         )
         rules = ", ".join(dict.fromkeys(f"`{rule}`" for link in firing for rule in link.rules))
         seen = np.array2string(slots[player], precision=4, threshold=20)

@@ -101,7 +101,10 @@ class Training(Generic[A]):
         self._pace = 20.0  # steps a second, as far as we know
         self._save_at = 0.0
         if lessons and not agent.choices:  # Points of a Box are needed before the advice that names them.
-            agent.advise(Delta(ir_version=ratle_ir.IR_VERSION, actions=lessons[0].delta.actions))
+            first = lessons[0].delta
+            agent.advise(
+                Delta(ir_version=ratle_ir.IR_VERSION, actions=first.actions, controls=first.controls)
+            )
         self._teach()
 
     @property

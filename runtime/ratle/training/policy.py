@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ratle.envs.controls import real_actions
 from ratle.envs.masks import Masks
 from ratle.envs.spaces import Misfit
 from ratle.errors import RunError, TaskError
@@ -21,7 +22,7 @@ class Policy:
         network = self.network = learner.network
         self.stack, self.count, self.learner = stack, int(np.prod(stack)), learner
         self.view = network.view(self.count)._replace(random=random)
-        self.choices = np.array(choices)
+        self.choices, self._continuous = np.array(choices), network.advice.is_continuous
         self._write = learner.task.slots.writer(self.view.batch.slots, stack)
         self._chosen, self._allowed = (
             self.view.actions.reshape(stack),
@@ -47,7 +48,12 @@ class Policy:
             self._mask(action_mask, action_masks)
         if status := self._decide(self.network.net, view, self.count, self.learner.tested):
             raise RunError(cause(status, self.network, view))
-        actions = self.choices[self._chosen if self.stack else view.actions.item(0)]
+        if self._continuous:
+            actions = real_actions(view.batch.state, self.choices[0]).reshape(
+                *self.stack, *self.choices.shape[1:]
+            )
+        else:
+            actions = self.choices[self._chosen if self.stack else view.actions.item(0)]
         return (
             actions.copy() if self.choices.ndim > 1 else actions,
             view.batch.state.copy() if self._remembers else None,

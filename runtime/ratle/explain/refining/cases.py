@@ -104,7 +104,9 @@ def _looks_back(body: tuple[logic.Statement, ...]) -> bool:
 def _inputs(policy: AdvisedPolicy, experience: Experience) -> Doubles:
     """Every declared input. The network computes the derived ones, once something reads them."""
     inputs, slots = policy.advice.inputs, experience.slots[experience.chosen]
-    links = tuple(Link(source=f"input:{x.name}", target="reward", weight=0.0) for x in inputs if x.formula)
+    links = tuple(
+        Link(source=f"input:{x.name}", target="reward", weight=0.0) for x in inputs if x.formula is not None
+    )
     reader = advice_only(policy.environment, Delta(ir_version=IR_VERSION, inputs=inputs, links=links)).network
     derived = activations(reader, experience, [link.source for link in links]).cells if links else {}
     rows = [derived[f"input:{x.name}"] if x.index is None else slots[:, x.index] for x in inputs]

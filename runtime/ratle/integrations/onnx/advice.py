@@ -1,69 +1,98 @@
-"""The advice's cells in ONNX, in float64 as when the agent acts. `kernels.units` is the original."""
+"""The advice's cells in ONNX, in float64 as when the agent acts. `ratle_ir.evaluator` defines them."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ratle.advice import wiring as units
+from ratle.advice.wiring import ABOVE, BELOW, EQUAL, ONE, SILENT, SMOOTH, TAKEN
 from ratle.integrations.onnx.graph import Graph, Value
+from ratle.integrations.onnx.program import Program, undefined
 from ratle.network.forward import POLICY
 from ratle.network.model import Network
 
 
 class Cells:
-    """All the cells computed so far as one [batch, column] tensor, and the column of each."""
+    """All the cells computed so far as one [batch, column] tensor, and the column of each.
+
+    `favour` is what SET adds to each action, and `limited` how many of a control's NEVERs rule it out.
+    """
 
     def __init__(self, graph: Graph, network: Network, slots: Value, state: Value) -> None:
         self.graph, self.wiring, self.weights = graph, network.net.wiring, network.net.links[POLICY]
-        self.first = self.wiring.first
-        self.totals = self.wiring.units
-        last_action, actions = state.columns([0]), np.arange(1.0, network.actions + 1)
-        one = last_action * 0.0 + 1.0
-        memory = [state.columns(range(1, 1 + count))] if (count := len(self.wiring.remembered)) else []
-        inputs = _inputs(graph, self.wiring, slots, one)
-        self.values = graph.join(one, last_action.equals(actions).cast(float), *memory, *inputs.values())
-        self.column = np.zeros(network.layout.size, np.int64)
-        self.column[[*range(self.first - len(inputs)), *inputs]] = np.arange(self.first)
-        self._width = self.first
-        for level in self._levels():
+        wiring, last_action = self.wiring, state.columns([0])
+        self.values = self._ones = last_action * 0.0 + 1.0
+        self.column, self._width = np.full(network.layout.size, ONE), 1
+        taken, memory = (
+            last_action.equals(np.arange(1.0, wiring.actions + 1)).cast(float),
+            len(wiring.remembered),
+        )
+        program = Program(graph, network.layout, slots, self._ones)
+        self._add(
+            (range(TAKEN, TAKEN + wiring.actions), taken),
+            (
+                range(TAKEN + wiring.actions, TAKEN + wiring.actions + memory),
+                state.columns(range(1, 1 + memory)),
+            ),
+            (wiring.reads[:, 0], slots.columns(wiring.reads[:, 1])),
+            *(([cell], program.result(register)) for cell, register in wiring.results),
+        )
+        for index, control in enumerate(wiring.controls):
+            before = self[[control["before"]]]
+            followed = before.equals(wiring.grid[:, index]) if control["integer"] else before < SILENT / 2
+            self._add(([control["taken"]], (taken * followed.cast(float)).reduce("Sum")))
+        for level in self._levels(len(network.advice.units)):
             self._compute(level)
+        self.favour = self.limited = self._ones * np.zeros(wiring.actions)
+        for index, control in enumerate(wiring.controls):
+            self._set(control, wiring.grid[:, index])
+            self._limit(control, wiring.grid[:, index])
 
     def __getitem__(self, cells: Sequence[int]) -> Value:
         return self.values.columns(self.column[list(cells)])
 
     def total(self, first: int, count: int, *, firing: bool) -> Value:
-        """Some of the totals. With `firing`, a source counts as 1 above 0.5, and else as 0."""
+        """The links' part of some totals. With `firing`, a source counts as 1 above 0.5, and else as 0."""
         values = (self.values > 0.5).cast(float) if firing else self.values
-        return self.graph.join(*(self._sums(values, [self.totals + first + at]) for at in range(count)))
+        groups = self._groups(range(self.wiring.totals + first, self.wiring.totals + first + count))
+        sums = self.graph.join(*(self._sums(values, nodes) for nodes in groups))
+        return sums.columns(np.argsort(np.concatenate(groups)))
+
+    def _add(self, *parts: tuple[Any, Value]) -> None:
+        """Give these cells these values."""
+        cells = [cell for some, _ in parts for cell in some]
+        self.column[cells] = self._width + np.arange(len(cells))
+        self._width += len(cells)
+        self.values = self.graph.join(self.values, *(value for some, value in parts if len(some)))
 
     def _links(self, node: int) -> slice:
         return slice(self.wiring.starts[node], self.wiring.starts[node + 1])
 
-    def _levels(self) -> list[list[int]]:
+    def _levels(self, units: int) -> list[list[int]]:
         """The units, in groups that read only earlier groups."""
-        depth, levels = np.zeros(len(self.column), np.int64), defaultdict(list)
-        for node in range(self.totals):
-            depth[self.first + node] = 1 + depth[self.wiring.sources[self._links(node)]].max()
-            levels[depth[self.first + node]].append(node)
+        depth, levels, first = np.zeros(len(self.column), np.int64), defaultdict(list), self.wiring.first
+        for node in range(units):
+            depth[first + node] = 1 + depth[self.wiring.sources[self._links(node)]].max()
+            levels[depth[first + node]].append(node)
         return [levels[key] for key in sorted(levels)]
 
-    def _compute(self, level: list[int]) -> None:
-        """Units of like fan-in go together, so that padding at most doubles the model's size."""
-        groups, parts = defaultdict(list), []
-        for node in level:
+    def _groups(self, nodes: Sequence[int]) -> list[list[int]]:
+        """Nodes of one kind and like fan-in go together, so that padding at most doubles the model's size."""
+        groups = defaultdict(list)
+        for node in nodes:
             groups[self.wiring.activations[node], len(self.weights[self._links(node)]).bit_length()].append(
                 node
             )
-        for (activation, _), nodes in groups.items():
-            sums = self._sums(self.values, nodes)
-            parts.append(
-                self.graph.op("Sigmoid", sums) if activation == units.SMOOTH else (sums > 0.0).cast(float)
-            )
-            self.column[self.first + np.array(nodes)] = self._width + np.arange(len(nodes))
-            self._width += len(nodes)
-        self.values = self.graph.join(self.values, *parts)
+        return list(groups.values())
+
+    def _compute(self, level: list[int]) -> None:
+        parts = []
+        for nodes in self._groups(level):
+            sums, smooth = self._sums(self.values, nodes), self.wiring.activations[nodes[0]] == SMOOTH
+            value = self.graph.op("Sigmoid", sums) if smooth else (sums > 0.0).cast(float)
+            parts.append((self.wiring.first + np.array(nodes), value))
+        self._add(*parts)
 
     def _sums(self, values: Value, nodes: list[int]) -> Value:
         shape = len(nodes), max(len(self.weights[self._links(node)]) for node in nodes)
@@ -76,40 +105,60 @@ class Cells:
             )
         return (values.columns(columns) * weights).reduce("Sum", keep=False)
 
+    def _operands(self, node: int) -> list[tuple[int, Value, int]]:
+        """Each link into a control's node, its value (NaN unless its source fires), and its relation."""
+        wiring, found = self.wiring, []
+        for link in range(wiring.starts[node] + 1, wiring.starts[node + 1]):
+            cell, relation = wiring.operands[link - wiring.starts[wiring.controls[0]["node"]]]
+            found.append((link, (self[[wiring.sources[link]]] > 0.5).choose(self[[cell]], np.nan), relation))
+        return found
 
-def _inputs(graph: Graph, wiring: units.Wiring, slots: Value, one: Value) -> dict[int, Value]:
-    """The inputs that advice reads, derived ones too, by cell."""
-    cells = {int(cell): slots.columns([slot]) for cell, slot in wiring.reads}
-    unary = {units.SQRT: "Sqrt", units.ABS: "Abs", units.NEG: "Neg"}
-    stack: list[Value] = []
-    for code, operand in wiring.program:
-        if code == units.NUMBER:
-            stack.append(one * operand)
-        elif code == units.CELL:
-            stack.append(cells[int(operand)])
-        elif code == units.KEEP:
-            cells[int(operand)] = stack.pop()
-        elif code in unary:
-            stack.append(graph.op(unary[code], stack.pop()))
-        else:
-            stack[-2:] = [_combine(graph, int(code), *stack[-2:])]
-    return cells
+    def _set(self, control: Any, options: np.ndarray) -> None:
+        graph = self.graph
+        mean = mass = weight = self._ones * 0.0
+        for link, value, _ in self._operands(control["node"]):
+            share = undefined(value).choose(0.0, self[[self.wiring.sources[link]]] * self.weights[link])
+            mass, weight = mass + graph.op("Abs", share), weight + share
+            clipped = graph.op("Clip", value, control["low"], control["high"])
+            mean = share.equals(0.0).choose(mean, mean + graph.op("Abs", share) / mass * (clipped - mean))
+        target = mass.equals(0.0).choose(SILENT, graph.op("Round", mean) if control["integer"] else mean)
+        self._add(([control["target"]], target))
+        if control["integer"]:
+            self.favour = self.favour + weight / (graph.op("Abs", target - options) + 1.0)
+
+    def _limit(self, control: Any, options: np.ndarray) -> None:
+        least, most = self._ones * control["low"], self._ones * control["high"]
+        for _, value, relation in self._operands(control["node"] + 1):
+            if control["integer"]:
+                tests = {BELOW: value > options, EQUAL: value.equals(options), ABOVE: value < options}
+                self.limited = sum(
+                    (x.cast(float) for bit, x in tests.items() if relation & bit), self.limited
+                )
+            elif relation & BELOW:
+                value = value + spacing(value, float) if relation & EQUAL else value
+                least = (value > least).choose(value, least)
+            else:
+                value = value - spacing(value, float) if relation & EQUAL else value
+                most = (value < most).choose(value, most)
+        self.limited = self.limited + (least > most).cast(float)
+        self._add(([control["least"]], least), ([control["most"]], most))
+
+    def choose_reals(self, dtype: np.dtype[Any]) -> Value:
+        """Each real control's target, or any value where it has none, within what NEVER allows."""
+        least, most, target = (
+            self[self.wiring.controls[kind].tolist()] for kind in ("least", "most", "target")
+        )
+        wanted = (target < SILENT / 2).choose(
+            target, least + self.graph.op("RandomUniformLike", least) * (most - least)
+        )
+        chosen = self.graph.op("Min", self.graph.op("Max", wanted, least), most)
+        self._add((self.wiring.controls["chosen"], chosen))
+        sent = chosen.cast(dtype).cast(float)
+        sent = (sent > most).choose(sent - spacing(sent, dtype), sent)
+        return (sent < least).choose(sent + spacing(sent, dtype), sent)
 
 
-def _combine(graph: Graph, code: int, x: Value, y: Value) -> Value:
-    plain = {units.ADD: "Add", units.SUBTRACT: "Sub", units.MULTIPLY: "Mul", units.DIVIDE: "Div"}
-    if code in plain:
-        return graph.op(plain[code], x, y)
-    if code == units.ATAN2:
-        return _atan2(graph, x, y)
-    rest = graph.op("Mod", x, y, fmod=1)
-    rest = (rest * graph.op("Sign", y) < 0.0).choose(rest + y, rest)  # It takes the divisor's sign.
-    return rest if code == units.MOD else graph.op("Round", (x - rest) / y)
-
-
-def _atan2(graph: Graph, rise: Value, run: Value) -> Value:
-    """ONNX runtimes have only a float32 arctangent. A reciprocal has the sign of a zero too."""
-    slope = rise.equals(0.0).choose(rise, rise / run)
-    angle = graph.op("Atan", slope.cast(np.float32)).cast(float)
-    down, back = (graph.op("Reciprocal", side) < 0.0 for side in (rise, run))
-    return back.choose(angle + down.choose(-math.pi, math.pi), angle)
+def spacing(x: Value, dtype: Any) -> Value:
+    """A step that reaches the next number of this type, or the one after. ONNX has no nextafter."""
+    limits = np.finfo(dtype)
+    return x.graph.op("Abs", x) * float(limits.eps) + float(limits.tiny)

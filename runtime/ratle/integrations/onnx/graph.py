@@ -40,6 +40,15 @@ class Value:
     def __lt__(self, other: Any) -> "Value":
         return self.graph.op("Less", self, other)
 
+    def __ge__(self, other: Any) -> "Value":
+        return self.graph.op("GreaterOrEqual", self, other)
+
+    def __le__(self, other: Any) -> "Value":
+        return self.graph.op("LessOrEqual", self, other)
+
+    def __or__(self, other: Any) -> "Value":
+        return self.graph.op("Or", self, other)
+
     def __and__(self, other: Any) -> "Value":
         return self.graph.op("And", self, other)
 

@@ -26,10 +26,10 @@ def to_onnx(learner: Learner, choices: list[Any], steps: int, statistics: Statis
     state_shape = (BATCH, 1 + len(network.layout.states))
     cells = Cells(graph, network, slots, graph.input("state", float, state_shape))
     crisp = not len(network.table)  # Learners with nothing but rules go by those that fire.
-    q = cells.total(0, actions, firing=crisp) * network.net.gain
+    q = (cells.total(0, actions, firing=crisp) + cells.favour) * network.net.gain
     if len(network.table):
         q = q + _layers(graph, network, slots)
-    forbidden = cells.total(actions, actions, firing=crisp) > 0.5
+    forbidden = cells.total(actions, actions, firing=crisp) + cells.limited > 0.5
     legal = graph.input("action_mask", bool, (BATCH, actions)) & ~forbidden
     if observed := Masks(learner.task, choices).observed:
         banned = slots.columns(observed.columns).equals(observed.banned.astype(float))
@@ -39,6 +39,8 @@ def to_onnx(learner: Learner, choices: list[Any], steps: int, statistics: Statis
     table = _choices(choices)
     stuck = legal.cast(float).reduce("Max").equals(0.0)
     action = graph.op("Gather", table, stuck.choose(np.int64(actions), index).reshape(-1))
+    if network.advice.is_continuous:
+        action = stuck.choose(np.nan, cells.choose_reals(table.dtype)).reshape(-1, *table.shape[1:])
     memory = [cells[network.net.wiring.remembered.tolist()]] if network.layout.states else []
     graph.output("action", action, table.dtype, (BATCH, *table.shape[1:]))
     graph.output("next_state", graph.join(index.cast(float) + 1.0, *memory), float, state_shape)
@@ -46,7 +48,7 @@ def to_onnx(learner: Learner, choices: list[Any], steps: int, statistics: Statis
     graph.output("legal", legal, bool, (BATCH, actions))
     model = graph.model(f"The policy of a RATLE agent for {learner.task.name}, after {steps} steps.")
     units = {name: x.tolist() for name, x in statistics.items() if name.startswith("NormalizeObservation")}
-    facts = {"actions": [x.name for x in network.advice.actions], "normalization": units}
+    facts = {"actions": network.layout.actions, "normalization": units}
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
     return model
 
@@ -89,7 +91,7 @@ def _choose(graph: Graph, learner: Learner, cells: Cells, q: Value, legal: Value
     """The action's index. `network.acting.choose` is the original."""
     how = learner.tested[0]
     if how["obey"]:
-        favour = legal.choose(cells.total(0, learner.network.actions, firing=True), -np.inf)
+        favour = legal.choose(cells.total(0, learner.network.actions, firing=True) + cells.favour, -np.inf)
         most = favour.reduce("Max")
         legal = legal & ~(favour < most - graph.op("Abs", most) * 1e-12)
     rank = _uniform(graph, q, learner.network.actions)

@@ -68,7 +68,7 @@ def jolt(net: Net, layers: Integers, random: Stream) -> None:
             for lane in range(net.dense.shape[2]):
                 net.dense[CHALLENGER, row, lane] *= 1 - size
                 net.dense[CHALLENGER, row, lane] += noise * (uniform(random) - 0.5)
-    for link in range(wiring.starts[wiring.units], wiring.starts[wiring.units + wiring.actions]):
+    for link in range(wiring.starts[wiring.totals], wiring.starts[wiring.totals + wiring.actions]):
         net.links[CHALLENGER, link] += (
             wiring.rate_factor[link] * LINK_JOLT * size / net.gain * (uniform(random) - 0.5)
         )

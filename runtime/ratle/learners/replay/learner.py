@@ -158,7 +158,7 @@ class ReplayLearner(Learner):
         layout = self.network.layout
         own = np.zeros(len(layout.wiring.given), bool)
         own[layout.link_at] = [
-            x.target.startswith("action:") and not x.added for x in self.network.advice.links
+            x.target.startswith(("action:", "set:")) and not x.added for x in self.network.advice.links
         ]
         return self.settings.loyalty * layout.wiring.given * own
 

@@ -46,7 +46,7 @@ def doubt(net: Net, batch: Batch, leads: Doubles, decay: float) -> None:
     """Move each link's doubt by the poll of the samples in which it fired, and wear its lead away."""
     wiring, first = net.wiring, action_cell(net)
     for action in range(wiring.actions):
-        node = wiring.units + action
+        node = wiring.totals + action
         worse = load(batch.cells.errors[0], first + action, 0)
         for link in range(wiring.starts[node], wiring.starts[node + 1]):
             if leads[link]:

@@ -19,7 +19,7 @@ from ratle.learners.rules.values import with_value
 from ratle.network.acting import selection
 from ratle.network.forward import POLICY
 from ratle.network.model import Architecture, Network
-from ratle_ir import Delta, Link, Rule
+from ratle_ir import ADVICE_WEIGHT, Delta, Link, Rule
 
 # In the order of the kernel's constants.
 DecayMode = Literal["normal", "exp", "log"]
@@ -28,8 +28,6 @@ Exploration = Literal["epsilon-greedy", "boltzmann", "softmax"]
 #: Advice says only which actions are better, so one more value, common to all actions, takes up how
 #: good things are in general. It changes no choice. Its links are the biases of the actions' totals.
 BASELINE = Rule(id="#baseline", digest="")
-#: The weight of a link that advises an action, at STRENGTH 1.
-_ADVICE = 2.0
 
 _SOARS_NAMES = {
     "discount_rate": "discount",
@@ -113,7 +111,7 @@ class RulesLearner(Learner):
         _carry_over(old, self.state, *np.array(kept, np.int64).reshape(-1, 2).T)
 
     def _biases(self) -> list[int]:
-        first = len(self.network.advice.units)
+        first = self.network.layout.wiring.totals
         links: list[int] = self.network.layout.wiring.starts[first : first + self.network.actions].tolist()
         return links
 
@@ -133,21 +131,24 @@ class RulesLearner(Learner):
     def _shares(self) -> tuple[Record, list[int]]:
         """The table of links, and a link of each rule that has a value. Those rules become `_tuned`."""
         advice, layout = self.network.advice, self.network.layout
-        actions = {f"action:{action.name}": at for at, action in enumerate(advice.actions)}
+        actions = {f"action:{action.name}": (at, -1) for at, action in enumerate(advice.actions)}
+        actions |= {f"set:{control.name}": (-1, at) for at, control in enumerate(advice.controls)}
         rules = {rule.id: rule for rule in advice.rules}
-        owned: dict[str, list[tuple[int, int, float]]] = defaultdict(list)
+        owned: dict[str, list[tuple[int, tuple[int, int], float]]] = defaultdict(list)
         for link, at in zip(advice.links, layout.link_at.tolist(), strict=True):
             if link.target in actions and link.rules and (share := _share(link, rules[link.rules[0]])):
                 owned[link.rules[0]].append((at, actions[link.target], share))
         self._tuned = [rule for rule in advice.rules if rule.id in owned]
         if self.settings.baseline and not all(rule.exact for rule in self._tuned):
             self._tuned.append(BASELINE)
-            owned[BASELINE.id] = [(link, action, _ADVICE) for action, link in enumerate(self._biases())]
-        table = [(-1, -1, 0.0, 0)] * len(layout.wiring.given)
+            owned[BASELINE.id] = [
+                (link, (action, -1), ADVICE_WEIGHT) for action, link in enumerate(self._biases())
+            ]
+        table = [(-1, -1, -1, 0.0, 0)] * len(layout.wiring.given)
         for number, rule in enumerate(self._tuned):
             ring = owned[rule.id]
-            for place, (at, action, share) in enumerate(ring):
-                table[at] = number, action, share, ring[place - 1][0]
+            for place, (at, target, share) in enumerate(ring):
+                table[at] = number, *target, share, ring[place - 1][0]
         return np.array(table, SHARE), [owned[rule.id][0][0] for rule in self._tuned]
 
     def memory(self) -> dict[str, NDArray[Any]]:
@@ -186,7 +187,7 @@ def _share(link: Link, rule: Rule) -> float:
     """A link's weight for each unit of its rule's value. At STRENGTH 0 only the sign of zero is left."""
     if rule.exact:
         return 1.0
-    return link.weight / rule.strength if rule.strength else math.copysign(_ADVICE, link.weight)
+    return link.weight / rule.strength if rule.strength else math.copysign(ADVICE_WEIGHT, link.weight)
 
 
 def _carry_over(old: Rules, new: Rules, rows: NDArray[np.int64], origins: NDArray[np.int64]) -> None:

@@ -7,12 +7,10 @@ An action's Q is the sum of its links that fire. Each link is its rule's value t
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ratle.kernels.jit import Record, inline, kernel, record_type
 from ratle.learners.stepping import CONTINUED, STARTED, TERMINATED, Rollout, step
 from ratle.network.acting import FINE, View, bonus, choose, commit, draw, perceive
+from ratle.network.controls import closeness
 from ratle.network.forward import POLICY, Net
 
 NORMAL, EXPONENTIAL, LOGARITHMIC = range(3)
@@ -20,8 +18,9 @@ EPSILON_GREEDY, BOLTZMANN, SOFTMAX = range(3)
 
 #: A rule: one of its links, and how often its value has moved.
 RULE = record_type(link="i8", updates="i8")
-#: A link: its rule (or -1), its action, its share, and the next link of a ring of that rule's links.
-SHARE = record_type(rule="i8", action="i8", share="f8", next="i8")
+#: A link: its rule (or -1), its action or else its control (or -1), its share, and the next link
+#: of a ring of that rule's links.
+SHARE = record_type(rule="i8", action="i8", control="i8", share="f8", next="i8")
 #: A rule, for one player: its eligibility trace, and its shares in the choice that awaits its update.
 #: The first `Wait.count` records also hold, as `member`, the rules that are `listed` as having either.
 CREDIT = record_type(eligibility="f8", shares="f8", member="i8", listed="?")
@@ -94,8 +93,7 @@ def _choose(learner: Rules, net: Net, view: View, player: int) -> int:
 def _learn(learner: Rules, net: Net, view: View, player: int, action: int, reward: float, event: int) -> None:
     """Update the choice that waits, now that `action` has been chosen after it; then let `action` wait."""
     setting, wait, credits = learner.settings[0], learner.waits[player], learner.credits[player]
-    q, found = view.batch.q[player], view.batch.matches.fired[player]  # type: ignore[union-attr]
-    fired = found[1 : 1 + found[0]]
+    q = view.batch.q[player]
     if event == STARTED:
         _clear_traces(credits, wait)
         _release(credits, wait)
@@ -107,14 +105,14 @@ def _learn(learner: Rules, net: Net, view: View, player: int, action: int, rewar
         for other in range(len(q)):
             if view.legal[player, other] and q[other] > q[target]:
                 target = other
-    if event >= TERMINATED or not setting.temporal_extension or _matched(learner, fired, target):
+    if event >= TERMINATED or not setting.temporal_extension or _matched(learner, net, view, player, target):
         if wait.waiting:
             _update(learner, net, player, q[target] if target >= 0 else 0.0)
         wait.reward, wait.gap = 0.0, 0
     if target != action:
         _clear_traces(credits, wait)
     if event <= CONTINUED:
-        _await(learner, fired, player, action)
+        _await(learner, net, view, player, action)
 
 
 @inline
@@ -124,26 +122,36 @@ def _discount(setting: Any, wait: Any) -> float:
 
 
 @inline
-def _matched(learner: Rules, fired: NDArray[np.uint32], action: int) -> bool:
-    found = False
-    for link in fired:
-        found |= learner.shares[link].action == action
+def _share(learner: Rules, net: Net, view: View, player: int, link: int, action: int) -> float:
+    """What a link that fired adds to an action's Q, for each unit of its rule's value."""
+    part, values = learner.shares[link], view.batch.cells.values[player, :, 0]
+    if part.control >= 0 and action >= 0:
+        return float(part.share * closeness(net.wiring, values, part.control, action))
+    return float(part.share * (part.action == action))
+
+
+@inline
+def _matched(learner: Rules, net: Net, view: View, player: int, action: int) -> bool:
+    found, fired = False, view.batch.matches.fired[player]  # type: ignore[union-attr]
+    for link in fired[1 : 1 + fired[0]]:
+        found |= _share(learner, net, view, player, link, action) != 0
     return found
 
 
 @inline
-def _await(learner: Rules, fired: NDArray[np.uint32], player: int, action: int) -> None:
+def _await(learner: Rules, net: Net, view: View, player: int, action: int) -> None:
     """Note the rules behind a choice. One that has none is a gap, across which the last one waits on."""
     wait, credits = learner.waits[player], learner.credits[player]
-    if learner.settings[0].temporal_extension and not _matched(learner, fired, action):
+    if learner.settings[0].temporal_extension and not _matched(learner, net, view, player, action):
         wait.gap += wait.waiting
         return
     _release(credits, wait)
-    for link in fired:
-        part = learner.shares[link]
-        if part.action == action:
+    fired = view.batch.matches.fired[player]  # type: ignore[union-attr]
+    for link in fired[1 : 1 + fired[0]]:
+        part, share = learner.shares[link], _share(learner, net, view, player, link, action)
+        if share:
             credit = credits[part.rule]
-            credit.shares += part.share
+            credit.shares += share
             wait.waiting = True
             if not credit.listed and wait.count < len(credits):
                 credit.listed, credits[wait.count].member = True, part.rule

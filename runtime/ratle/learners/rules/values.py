@@ -19,8 +19,8 @@ def with_value(rule: Rule, updates: int, value: float) -> Rule:
         return replace(rule, text=text, body=_changed(rule.body, value))
     if value >= 0:
         return replace(rule, strength=value)
-    if any(part.kind in ("plan", "repeat", "while") for part in parts_of(rule.body)):
-        note = f"Its strength fell to {value:.4g}, and a plan or a loop can't be turned round."
+    if any(part.kind in ("plan", "repeat", "while", "set") for part in parts_of(rule.body)):
+        note = f"Its strength fell to {value:.4g}, and a plan, a loop or a SET can't be turned round."
         return replace(rule, strength=0.0, notes=(note,))
     note = "Turned round, as its strength fell below zero."
     return replace(rule, strength=-value, body=_changed(rule.body, value), notes=(note,))

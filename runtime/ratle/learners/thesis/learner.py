@@ -102,6 +102,7 @@ class ThesisLearner(Learner):
         batch = network.batch(len(held.q))._replace(q=held.q, layers=held.layers)
         for reference in layout.cells.keys() & old.cells.keys():
             batch.cells.values[:, layout.cells[reference]] = held.cells.values[:, old.cells[reference]]
+            batch.cells.sums[:, layout.cells[reference]] = held.cells.sums[:, old.cells[reference]]
         state = np.zeros((len(memory.facts), 1 + len(layout.states)), np.float32)
         state[:, 0] = memory.state[:, 0]
         for at, unit in enumerate(layout.states, 1):
@@ -116,6 +117,7 @@ class ThesisLearner(Learner):
             "q": held.q,
             "hidden": held.layers.values,
             "cells": held.cells.values,
+            "sums": held.cells.sums,
         }
         return retained | {"saved": state.saved, "tally": state.tally} | state.memory._asdict()
 

@@ -90,6 +90,7 @@ def _retain(learner: Thesis, view: View, player: int, action: int) -> None:
         store(held.layers.values, player, column, load(seen.layers.values, player, column))
     for cell in range(seen.cells.values.shape[1]):
         held.cells.values[player, cell, 0] = seen.cells.values[player, cell, 0]
+        held.cells.sums[player, cell, 0] = seen.cells.sums[player, cell, 0]
 
 
 @inline

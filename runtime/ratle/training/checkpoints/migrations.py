@@ -42,6 +42,8 @@ def _from_1(saved: Saved) -> None:
         row.update(eval_episodes=episodes, eval_steps=0, cut_at=None, policy="")
     saved.header["task"]["normalized"] = None
     saved.arrays["env/checksums"] = np.zeros(0, np.uint32)
+    if saved.header["learner"] == "thesis":  # No unit of format 1 needs its sum to learn.
+        saved.arrays["learner/sums"] = np.zeros_like(saved.arrays["learner/cells"])
 
 
 #: The first leads from format 1 to 2, and so on.
