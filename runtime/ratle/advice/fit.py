@@ -86,7 +86,7 @@ def _check_units(delta: Delta, placed: list[Placed], task: Task) -> None:
     remedy = "Remove the wrapper: the agent scales its inputs itself"
     if task.normalized and placed and delta.rules:
         raise DeltaError(
-            f"{placed[0]}, which NormalizeObservation gives in units that change as the agent plays, so "
+            f"{placed[0]}, which NormalizeObservation gives in units that depend on how the agent plays, so "
             f"no threshold would keep its meaning. {remedy}"
         )
     for wrapper in task.wrappers(RescaleObservation):

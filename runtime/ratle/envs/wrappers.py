@@ -19,8 +19,12 @@ from ratle.errors import TaskError
 #: Arrays by names such as `NormalizeObservation.0.obs_rms.mean`, where 0 is the outermost of its class.
 Statistics = Mapping[str, NDArray[Any]]
 
+#: Training stops updating NormalizeObservation at the first reset after this many observations. In units
+#: that kept moving, the replay and the best policy so far would go stale.
+WARM_UP = 1_000
+
 _CARRIED = {
-    NormalizeObservation: ("obs_rms.mean", "obs_rms.var", "obs_rms.count", "epsilon"),
+    NormalizeObservation: ("obs_rms.mean", "obs_rms.var", "obs_rms.count", "epsilon", "update_running_mean"),
     NormalizeReward: ("return_rms.mean", "return_rms.var", "return_rms.count", "discounted_reward"),
     MaxAndSkipObservation: ("_obs_buffer",),
 }
@@ -58,8 +62,13 @@ class StatefulWrappers:
             if saved.size != np.size(old):
                 raise TaskError(f"the agent's {name} has {saved.size} numbers, and not {np.size(old)}")
             # A numpy scalar in place of a Python one would widen the float32 sums that it enters.
-            new = saved.item() if type(old) in (int, float) else saved.reshape(np.shape(old)).copy()
+            new = saved.item() if type(old) in (bool, int, float) else saved.reshape(np.shape(old)).copy()
             setattr(owner, attribute, new)
+
+    def end_warm_up_if_due(self) -> None:
+        for layer in self._normalizers:
+            if isinstance(layer, NormalizeObservation) and layer.obs_rms.count >= WARM_UP:
+                layer.update_running_mean = False
 
     def freeze(self, statistics: Statistics) -> None:
         """Fix observations' units at these statistics, and leave rewards unscaled so that scores compare."""

@@ -104,6 +104,7 @@ class PythonDriver:
                 watch()
 
     def _reset(self, seed: int) -> tuple[float, int]:
+        self._wrappers.end_warm_up_if_due()
         self._state.at_reset, self._state.checksums = self._wrappers.read(), []
         try:
             result = self.env.reset(seed=seed)

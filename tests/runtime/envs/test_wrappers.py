@@ -41,6 +41,13 @@ def test_copies_and_evaluations_in_one_instance_leave_the_statistics_alone():
     assert differences(agent.learn(100), Agent(normalized).learn(201)) == []
 
 
+def test_the_units_of_observations_stop_moving_after_a_warm_up():
+    agent = Agent(normalized, learner="advice-only").learn(101)
+    young, count = agent.copy(), agent.learn(1200).task.env.env.obs_rms.count
+    assert 1000 <= count == agent.learn(100).task.env.env.obs_rms.count < 1200
+    assert differences(young.learn(1300), agent) == []
+
+
 def test_everything_plays_in_the_units_that_training_left(tmp_path):
     agent = Agent(normalized, learner="thesis", test_temperature=0).learn(600)
     trained, env = agent.task.env.env.obs_rms, agent.synchronize(normalized())
