@@ -64,7 +64,7 @@ def lower(
     header: Delta, rules: Sequence[Rule], earlier: Collection[str], undefined: Sequence[str] = ()
 ) -> Lowered:
     """The `rules` must be identified. Their digests come to cover their bands, and what NEVER copies."""
-    rules, circuit = list(rules), lower_rules(rules, header.inputs, earlier, undefined)
+    rules, circuit = list(rules), lower_rules(rules, header, earlier, undefined)
     cycles: list[list[Gate]] = []
     gates = circuit.gates(cycles)
     copies = find_copies(circuit, gates)

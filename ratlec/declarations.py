@@ -1,32 +1,40 @@
 """A delta's vocabulary, as source text and as names to resolve against."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
-from ratle_ir import Action, Delta, Input, RatleError
-from ratle_ir.declarations import is_fuzzy
+from ratle_ir import Action, Control, Delta, Input, Parameter, RatleError, fold
+from ratle_ir.declarations import defines, is_fuzzy
 from ratle_ir.delta import Scalar
-from ratle_ir.expressions import Call, Expression
-from ratle_ir.operators import OPERATORS
 from ratlec.diagnostics import CompileError
+from ratlec.expression_printer import as_test, number
 from ratlec.files import File
-from ratlec.printer import number
 from ratlec.report import Abandon, Report
 from ratlec.resolve.expand import Expander
-from ratlec.resolve.vocabulary import Vocabulary, declare
+from ratlec.resolve.spans import Spans
+from ratlec.resolve.vocabulary import Vocabulary
+
+_INDICES = re.compile(r"\[(\d{1,9}(?:, \d{1,9})*)\]$")
 
 
 def declarations_of(delta: Delta) -> tuple[list[str], Vocabulary, Report]:
-    """Declarations that give just the delta's inputs and actions, and the result of reading them.
+    """Declarations that give just the delta's inputs, actions and parameters, and the result of reading them.
 
     They are the teacher's own where those still do, which they may not once an agent has been given
     several vocabularies.
     """
     texts = list(delta.declarations)
     vocabulary, report = _read(texts)
-    same_inputs = set(vocabulary.inputs.values()) == {replace(item, double=False) for item in delta.inputs}
-    if report.errors or not same_inputs or tuple(vocabulary.actions.values()) != delta.actions:
+    if tuned := {("param", fold(x.name)): x for x in {*delta.parameters} - {*vocabulary.parameters.values()}}:
+        texts = [
+            _parameter(tuned[key]) if (key := defines(text) or ("", "")) in tuned else text for text in texts
+        ]
+        vocabulary, report = _read(texts)
+    if report.errors or not _gives(vocabulary, delta):
         for words in (list(filter(is_fuzzy, texts)), []):
             vocabulary, report = _read(texts := [*_spelled_out(delta), *words])
             if not report.errors:
@@ -35,64 +43,108 @@ def declarations_of(delta: Delta) -> tuple[list[str], Vocabulary, Report]:
         texts.insert(0, f'ENVIRONMENT "{delta.environment}"')
     if report.errors:
         raise CompileError(report.diagnostics)
-    for name in [found.name for found in delta.inputs] + [action.name for action in delta.actions]:
-        if not name.isidentifier():
-            raise RatleError(f"the delta has the name `{name}`, which advice cannot spell")
+    if lost := _names(delta.inputs, delta.parameters, delta.actions, delta.controls) - _names(
+        vocabulary.inputs.values(),
+        vocabulary.parameters.values(),
+        vocabulary.actions.values(),
+        vocabulary.controls.values(),
+    ):
+        raise RatleError(f"the delta has the name `{min(lost)}`, which advice cannot spell")
     return texts, vocabulary, report
+
+
+def _names(*tables: Iterable[Input | Parameter | Action | Control]) -> set[str]:
+    return {item.name for table in tables for item in table}
+
+
+def _gives(vocabulary: Vocabulary, delta: Delta) -> bool:
+    return (
+        set(map(_as_declared, vocabulary.inputs.values())) == set(map(_as_declared, delta.inputs))
+        and set(vocabulary.parameters.values()) == set(delta.parameters)
+        and tuple(vocabulary.actions.values()) == delta.actions
+        and tuple(vocabulary.controls.values()) == delta.controls
+    )
+
+
+def _as_declared(found: Input) -> Input:
+    """The same for a formula of format 1 as for its text."""
+    return found if found.formula is None else replace(found, formula=as_test(found.formula), double=False)
 
 
 def _read(texts: list[str]) -> tuple[Vocabulary, Report]:
     report = Report()
-    expander = Expander(report, None)
+    expander = Expander(report, None, Spans(report))
     with suppress(Abandon):
         expander.add_vocabulary(File(Path("-"), "<the delta's vocabulary>", "-"), "\n".join(texts))
-        return declare(expander.program.declarations, report), report
+        return expander.declare(), report
     return Vocabulary(), report
 
 
 def _spelled_out(delta: Delta) -> list[str]:
+    inputs = groupby(_one_to_a_slot(delta.inputs), lambda found: found.name.partition(".")[0])
+    actions: list[Action | Control] = [*delta.actions, *delta.controls]
+    arrays = groupby(actions, lambda action: _INDICES.sub("", action.name))
     return [
         *([f'ENVIRONMENT "{delta.environment}"'] if delta.environment else []),
-        *map(_input, _one_to_a_slot(delta.inputs)),
-        *map(_action, delta.actions),
+        *map(_parameter, delta.parameters),
+        *(_input(name, list(fields)) for name, fields in inputs),
+        *(_action(name, list(elements)[-1]) for name, elements in arrays),
         *(f"ATTRIBUTE {_setting(*pair)}" for pair in delta.attributes),
     ]
 
 
 def _one_to_a_slot(inputs: tuple[Input, ...]) -> list[Input]:
     """Where vocabularies gave a slot several names, the latest takes it and the others are derived."""
-    holders = {found.index: found for found in inputs if found.formula is None}
+    observed = [found for found in inputs if found.formula is None]
+    holders = {(x.part, x.index, x.name if x.shape else ""): x for x in observed}
     others = [
-        replace(found, index=None, formula=f"input:{holders[found.index].name}")
-        for found in inputs
-        if found.formula is None and holders[found.index] is not found
+        replace(found, index=None, part=None, formula=f"input:{holder.name}")
+        for found in observed
+        if not found.shape and (holder := holders[found.part, found.index, ""]) is not found
     ]
     return [*holders.values(), *others, *(found for found in inputs if found.formula is not None)]
 
 
-def _input(found: Input) -> str:
-    kind = f"IN [{number(found.low)}, {number(found.high)}]"
-    if found.type != "real":
-        others = {"integer": f"INTEGER {kind}", "boolean": "BOOLEAN"}
-        kind = others.get(found.type, f"ONE_OF ({', '.join(found.values)})")
-    if found.formula is not None:
-        return f"INPUT {found.name} {kind} ::= {_infix(found.formula)}"
-    return f"INPUT {found.name} AT {found.index} {kind}"
+def _parameter(found: Parameter) -> str:
+    bounds = (
+        ""
+        if found.low is None or found.high is None or not found.tunable
+        else f" {_range(found.low, found.high)}"
+    )
+    return f"{'PARAM' if found.tunable else 'CONST'} {found.name} = {number(found.value)}{bounds}"
 
 
-def _infix(node: Expression) -> str:
-    if not isinstance(node, Call):
-        return number(node) if isinstance(node, float) else str(node).removeprefix("input:")
-    parts = list(map(_infix, node.arguments))
-    if len(parts) > 1 and OPERATORS[node.operator].infix:
-        return f"({f' {node.operator} '.join(parts)})"
-    return f"{'-' if node.operator == 'NEG' else node.operator}({', '.join(parts)})"
+def _input(name: str, fields: list[Input]) -> str:
+    first = fields[0]
+    if first.formula is not None:
+        return f"INPUT {first.name} {_kind(first)} ::= {as_test(first.formula)}"
+    shape = f"[{', '.join(map(str, first.shape))}]" if first.shape else ""
+    part = "" if first.part is None else f' FROM "{first.part}"'
+    kind = _kind(first)
+    if first.name != name:
+        kind = f"FIELDS ({', '.join(f'{x.name[len(name) + 1 :]} {_kind(x)}' for x in fields)})"
+    return f"INPUT {name}{shape}{part} AT {first.index} {kind}"
 
 
-def _action(action: Action) -> str:
-    point = f" = [{', '.join(map(number, action.point))}]" if action.point else ""
-    operator = f" WITH {', '.join(_setting(*pair) for pair in action.operator)}" if action.operator else ""
-    return f"ACTION {action.name}{point}{operator}"
+def _kind(found: Input) -> str:
+    bounds = _range(found.low, found.high)
+    kinds = {"real": bounds, "integer": f"INTEGER {bounds}", "boolean": "BOOLEAN"}
+    return kinds.get(found.type, f"ONE_OF ({', '.join(found.values)})")
+
+
+def _range(low: float, high: float) -> str:
+    return f"IN [{number(low)}, {number(high)}]"
+
+
+def _action(name: str, last: Action | Control) -> str:
+    """An array's last element gives its shape."""
+    if indices := _INDICES.search(last.name):
+        name += f"[{', '.join(str(int(index) + 1) for index in indices[1].split(', '))}]"
+    if isinstance(last, Control):
+        return f"ACTION {name} {'INTEGER ' * last.integer}{_range(last.low, last.high)}"
+    point = f" = [{', '.join(map(number, last.point))}]" if last.point else ""
+    operator = f" WITH {', '.join(_setting(*pair) for pair in last.operator)}" if last.operator else ""
+    return f"ACTION {name}{point}{operator}"
 
 
 def _setting(name: str, value: Scalar) -> str:

@@ -11,6 +11,7 @@ from ratlec.digest import canonical
 from ratlec.printer import Printer
 from ratlec.report import Abandon, Report
 from ratlec.resolve.conditions import Conditions
+from ratlec.resolve.expressions import Expressions
 from ratlec.resolve.operationalize import work_out
 from ratlec.resolve.scope import Scope
 from ratlec.resolve.spans import Spans
@@ -31,7 +32,7 @@ def decompile(delta: Delta) -> str:
         raise RatleError(f"`{exact[0]}` is a Soar rule, which advice has no words for: write a .soar file")
     texts, vocabulary, report = declarations_of(delta)
     declarations = "\n".join(texts)
-    printer = Printer(_Phrasebook(delta, vocabulary, report).means_the_same)
+    printer = Printer(_Phrasebook(delta, vocabulary, report).means_the_same, vocabulary.analysis.band)
     forgets = [
         f"# An unnamed rule, {name}, is withdrawn." if name.startswith("#") else f"FORGET {name}"
         for name in delta.forgets
@@ -44,6 +45,7 @@ def decompile(delta: Delta) -> str:
     ]
     notes = [*delta.notes, *[_TRAINED] * any(link.added for link in delta.links)]
     blocks = ["\n".join(_comments(notes)), declarations, "\n".join(forgets), *rules]
+    blocks.append("\n".join(expected.text for expected in delta.expectations))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -66,10 +68,12 @@ class _Phrasebook:
 
     def __init__(self, delta: Delta, vocabulary: Vocabulary, report: Report) -> None:
         self._report = report
+        self._spans = spans = Spans(report)
         terms = [term.name for term in delta.terms]
         terms += [link.source[5:] for link in delta.links if link.source.startswith("term:")]
         vocabulary.terms |= {fold(name): name for name in terms}
-        self._conditions = Conditions(vocabulary, report, Spans(report))
+        self._conditions = Conditions(vocabulary, Expressions(vocabulary, report, spans), report, spans)
+        self._scope = Scope(parameters=vocabulary.parameters)
         self._meanings: dict[str, str | None] = {}
 
     def means_the_same(self, phrase: Phrase) -> bool:
@@ -82,7 +86,7 @@ class _Phrasebook:
         with suppress(Abandon):
             items = parse(self._report.add_source("-", "-", f"IF {text} THEN Act END"), self._report)
             if len(items) == 1 and isinstance(items[0], tree.If):
-                meaning = self._conditions.resolve(items[0].branches[0][0], Scope())
-                meaning = work_out(meaning, self._conditions, Spans(self._report))
+                meaning = self._conditions.resolve(items[0].branches[0][0], self._scope)
+                meaning = work_out(meaning, self._conditions, self._spans)
                 return canonical(meaning) if self._report.errors == errors else None
         return None

@@ -3,6 +3,10 @@
 from hashlib import blake2b
 
 from ratle_ir import fold, logic
+from ratle_ir.expressions import Expression
+from ratlec.expression_printer import as_test
+from ratlec.linear import linear_form, upright
+from ratlec.printer import target
 
 
 def hashed(text: str) -> str:
@@ -14,7 +18,14 @@ def digest(body: tuple[logic.Statement, ...], strength: float, exact: bool) -> s
 
 
 def canonical(condition: logic.Condition) -> str:
-    """Text that is the same for conditions that say the same."""
+    """Text that is the same for conditions that say the same, but for rounding and default bands."""
+    if isinstance(condition, logic.Test):
+        linear = linear_form(condition)
+        return (
+            canonical(linear)
+            if linear
+            else f"({canonical_expression(condition.expression)}~{condition.within})"
+        )
     if isinstance(condition, logic.Compare):
         total = sorted([f"{fold(name)}*{weight + 0.0}" for name, weight in condition.coefficients])
         numbers = (condition.value, condition.upper, condition.around, condition.within)
@@ -36,6 +47,10 @@ def canonical(condition: logic.Condition) -> str:
     )
 
 
+def canonical_expression(expression: Expression) -> str:
+    return fold(as_test(upright(expression)))
+
+
 def _conclusions(parts: tuple[logic.Conclusion | logic.Statement | None, ...]) -> str:
     return ";".join([f"{part.kind}({_content(part)})" if part else "" for part in parts])
 
@@ -49,6 +64,10 @@ def _content(part: logic.Conclusion | logic.Statement) -> str:
             return _names(part.actions)
         case logic.Prefer():
             return f"{_names(part.better)}>{_names(part.worse)}"
+        case logic.Set():
+            return f"{target(part.control)}={canonical_expression(part.value)}"
+        case logic.Limit():
+            return f"{target(part.control)}{part.relation}{canonical_expression(part.value)}"
         case logic.Plan():
             return _conclusions(part.steps)
         case logic.Infer() | logic.Remember():
@@ -64,5 +83,5 @@ def _content(part: logic.Conclusion | logic.Statement) -> str:
             return f"{when}:{canonical(part.until)}:{_conclusions((part.action, part.then))}"
 
 
-def _names(actions: tuple[str, ...]) -> str:
-    return ",".join(sorted(map(fold, actions)))
+def _names(actions: tuple[logic.Target, ...]) -> str:
+    return ",".join(sorted([fold(target(action)) for action in actions]))

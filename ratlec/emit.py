@@ -27,6 +27,7 @@ def emit(stage: str, result: Compilation) -> str:
         lines += [f"FORGET {name}" for name in delta.forgets]
     else:
         lines, rules = [], result.operationalized.rules
-    printer = Printer(in_words=lambda _: stage == "resolve")
+    printer = Printer(lambda _: stage == "resolve", result.vocabulary.analysis.band)
     lines += [printer.rule("" if r.id.startswith("#") else r.id, r.strength, r.body) for r in rules]
+    lines += [expected.text for expected in delta.expectations] if stage == "resolve" else []
     return "".join(f"{line}\n" for line in lines)

@@ -1,5 +1,8 @@
 """How large a program may be. Past any of these it is refused before the work is done."""
 
+from ratle_ir import verify_expressions
+from ratle_ir.verify import MAX_OPTIONS as _OPTIONS
+
 #: Bytes of source text, over all the files of one program.
 MAX_BYTES = 4_000_000
 #: Levels of IF, FOREACH, USE, operators and descriptors inside one another.
@@ -13,6 +16,17 @@ MAX_PHRASE = 100_000
 MAX_PHRASES = 1_000_000
 #: Units that NEVER rules may copy from the definitions of terms, all together.
 MAX_COPIES = 1_000_000
+#: The slots of one array, and the times that loops inside one another run their body.
+MAX_ELEMENTS = verify_expressions.MAX_ELEMENTS
+#: The axes of an array, and loops inside one another.
+MAX_LOOPS = verify_expressions.MAX_LOOPS
+#: The values that all loops compute at one step, together.
+MAX_WORK = verify_expressions.MAX_WORK
+#: Parts of expressions that are written once and needed again: for each range of an IN, value of an IS,
+#: or action that an index may pick.
+MAX_REPEATED = 500_000
+#: Actions, counting each value of an INTEGER action.
+MAX_ACTIONS = _OPTIONS
 #: The magnitude of a number.
 MAX_NUMBER = 1e100
 #: Errors reported in one go.

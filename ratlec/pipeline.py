@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from ratle_ir import Delta, verify
+from ratle_ir import Delta
 from ratle_ir.collector import collector_paused
 from ratlec import files, stages
 from ratlec.diagnostics import CompileError, Diagnostic
 from ratlec.files import File
 from ratlec.report import Abandon, Fault, Report
+from ratlec.resolve.expressions import FUNCTIONS
 from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.stages import Context, Operationalized, Parsed, Resolved
-from ratlec.syntax.tokens import FUNCTIONS, KEYWORDS
+from ratlec.syntax.tokens import KEYWORDS
 
 
 class Options(TypedDict, total=False):
@@ -57,11 +58,13 @@ class Compilation:
         """The words that an editor can offer, by kind. They are there even if the text has errors."""
         words = self.vocabulary
         return {
-            "keyword": [*KEYWORDS, *FUNCTIONS],
+            "keyword": list(dict.fromkeys([*KEYWORDS, *FUNCTIONS])),
             "vocabulary": files.vocabularies(),
-            "input": [found.name for found in words.inputs.values()],
+            "input": words.input_names(),
+            "field": list(dict.fromkeys(name for array in words.arrays.values() for name in array.fields)),
+            "parameter": [found.name for found in words.parameters.values()],
             "value": list(dict.fromkeys(value for found in words.inputs.values() for value in found.values)),
-            "action": [found.name for found in words.actions.values()],
+            "action": words.action_names(),
             "term": list(words.terms.values()),
             "descriptor": list(dict.fromkeys(found.pattern for found in words.descriptors)),
             "quantifier": [found.name for found in words.quantifiers.values()],
@@ -124,5 +127,5 @@ def _run(text: str, file: File, options: Options, result: Compilation, report: R
     result.operationalized = stages.operationalize(result.resolved, report)
     lowered = stages.lower(result.operationalized, report)
     if not report.errors:
-        result.delta = (stages.optimize(lowered) if options.get("optimize", True) else lowered).delta()
-        verify(result.delta, bodies=False)
+        circuit = stages.optimize(lowered) if options.get("optimize", True) else lowered
+        result.delta = stages.finish(circuit, result.operationalized, report)

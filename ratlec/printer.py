@@ -1,9 +1,12 @@
 """Prints a rule's structure as advice."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from ratle_ir import RatleError, logic
-from ratle_ir.logic import And, Compare, Condition, Not, Or, Phrase
+from ratle_ir.logic import And, Compare, Condition, Not, Or, Phrase, Test
+from ratlec.expression_printer import as_test, as_value, number
+from ratlec.linear import is_comparison
 
 #: A statement that is no wider than this goes on one line.
 _WIDTH = 100
@@ -11,11 +14,6 @@ _WIDTH = 100
 _RESERVED = frozenset(
     ("IF", "ELSEIF", "ELSE", "END", "DO_NOT", "PREFER", "MULTIACTION", "NEVER", "INFER", "REMEMBER")
 )
-
-
-def number(value: float) -> str:
-    """The shortest text that reads back as the same number."""
-    return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def band(within: float | None) -> str:
@@ -46,10 +44,17 @@ def quality(condition: Condition) -> str:
 
 
 class Printer:
-    """`in_words` says whether a phrase is printed as the teacher wrote it, or as what it means."""
+    """`in_words` says whether a phrase is printed as the teacher wrote it, or as what it means.
 
-    def __init__(self, in_words: Callable[[Phrase], bool] = lambda _: True) -> None:
-        self._in_words = in_words
+    `band_of` gives the band of a fuzzy comparison, which reads back as an exact one unless that is printed.
+    """
+
+    def __init__(
+        self,
+        in_words: Callable[[Phrase], bool] = lambda _: True,
+        band_of: Callable[[Compare], float | None] = lambda compare: compare.within,
+    ) -> None:
+        self._in_words, self._band_of = in_words, band_of
 
     def rule(self, name: str, strength: float, body: Iterable[logic.Statement]) -> str:
         head = f"RULE {name}{'' if strength == 1 else f' STRENGTH {number(strength)}'}:" if name else ""
@@ -64,8 +69,11 @@ class Printer:
     def condition(self, condition: Condition, inside: bool = False) -> str:
         """`inside` says that an AND or OR needs parentheses."""
         match condition:
+            case Test():
+                return as_test(condition.expression) + band(condition.within)
             case Compare():
-                return comparison(condition)
+                width = condition.within or self._band_of(condition)
+                return comparison(replace(condition, within=width and float(f"{width:.15g}")))
             case And() | Or():
                 if not condition.parts:
                     return "TRUE" if isinstance(condition, And) else "FALSE"
@@ -76,7 +84,7 @@ class Printer:
                 return f"{name} IS NOT {value}"
             case Not(part):
                 text = self.condition(part, True)
-                return f"NOT ({text})" if isinstance(part, Compare) else f"NOT {text}"
+                return f"NOT ({text})" if isinstance(part, Compare) or _compares(part) else f"NOT {text}"
             case Phrase():
                 return (
                     condition.text if self._in_words(condition) else self.condition(condition.meaning, inside)
@@ -120,6 +128,10 @@ def action(conclusion: logic.Conclusion) -> str:
             return f"{conclusion.kind.upper()} {_choice(conclusion.actions)}"
         case logic.Prefer():
             return f"PREFER {_choice(conclusion.better)} TO {_choice(conclusion.worse)}"
+        case logic.Set():
+            return f"SET {target(conclusion.control)} = {as_value(conclusion.value)}"
+        case logic.Limit():
+            return f"NEVER {target(conclusion.control)} {conclusion.relation} {as_value(conclusion.value)}"
         case logic.Plan():
             return f"MULTIACTION {' '.join(map(action, conclusion.steps))} END"
         case logic.Infer() | logic.Remember():
@@ -127,9 +139,18 @@ def action(conclusion: logic.Conclusion) -> str:
     raise RatleError("the advice language has no words for a Soar rule's value or reward: write a .soar file")
 
 
-def _choice(actions: tuple[str, ...]) -> str:
-    plain = len(actions) == 1 and actions[0].upper() not in _RESERVED
-    return actions[0] if plain else f"({' OR '.join(actions)})"
+def target(named: logic.Target) -> str:
+    return named if isinstance(named, str) else f"{named.array}[{', '.join(map(as_value, named.indices))}]"
+
+
+def _choice(actions: tuple[logic.Target, ...]) -> str:
+    names = list(map(target, actions))
+    plain = len(names) == 1 and names[0].partition("[")[0].upper() not in _RESERVED
+    return names[0] if plain else f"({' OR '.join(names)})"
+
+
+def _compares(condition: Condition) -> bool:
+    return isinstance(condition, Test) and is_comparison(condition.expression)
 
 
 def _indented(lines: list[str]) -> list[str]:

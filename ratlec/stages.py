@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ratle_ir import IR_VERSION, Delta, RatleError, Rule, fold
+from ratle_ir import IR_VERSION, Delta, DeltaError, RatleError, Rule, Source, fold, verify
 from ratle_ir.declarations import surviving
 from ratlec import build, files
 from ratlec.build import Lowered, Optimized, identify
@@ -27,7 +27,7 @@ from ratlec.resolve.expand import Expander, Program, leaves, parse_file
 from ratlec.resolve.operationalize import work_out
 from ratlec.resolve.spans import Spans
 from ratlec.resolve.statements import Advice, Draft, resolve_statements
-from ratlec.resolve.vocabulary import Vocabulary, declare
+from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.syntax import tree
 
 
@@ -54,7 +54,7 @@ class Resolved:
     """The program with every name bound to its declaration. Its phrases are still words.
 
     `header` is the delta without its advice, though with any Soar rules. `spans` says where in the
-    source each part of a rule stands: see Spans.
+    source each part of a rule stands: see Spans. `work` is how many values its loops compute at a step.
     """
 
     vocabulary: Vocabulary
@@ -62,6 +62,7 @@ class Resolved:
     advice: Advice
     earlier: Earlier
     spans: Spans
+    work: int
 
     @property
     def rule_names(self) -> list[str]:
@@ -85,18 +86,22 @@ def parse(text: str, file: File, report: Report) -> Parsed:
 
 def resolve(parsed: Parsed, context: Context, report: Report) -> Resolved:
     earlier, spans = Earlier(context.after), Spans(report)
-    program = _expand(parsed, context, earlier, report)
-    vocabulary = declare(program.declarations, report)
-    vocabulary.terms |= {key: name for key, name in earlier.terms().items() if key not in vocabulary.inputs}
+    expander = Expander(report, context.confine, spans)
+    _expand(parsed, context, earlier, expander)
+    program, vocabulary, expressions = expander.program, expander.declare(), expander.declarer.expressions
+    vocabulary.terms |= {key: name for key, name in earlier.terms().items() if not vocabulary.declares(key)}
     known = [*earlier.forgotten, *(rule.id for rule in earlier.rules.values())]
-    advice = resolve_statements(program.statements, vocabulary, known, report, spans)
+    advice = resolve_statements(program.statements, vocabulary, expressions, known, report, spans)
     header = _header(vocabulary, program, advice)
+    if not files.is_soar(parsed.file.path):
+        own = Source(name=report.sources[0].label, text=report.sources[0].given)
+        header = header.model_copy(update={"sources": (own, *program.used)})
     if files.is_soar(parsed.file.path) and not report.errors:
         from ratlec.soar.program import Program as SoarProgram
 
         soar = SoarProgram(vocabulary, report, [draft.name for draft in advice.drafts])
         header = soar.read(parsed.file, parsed.text, header, context.after, context.confine)
-    return Resolved(vocabulary, header, advice, earlier, spans)
+    return Resolved(vocabulary, header, advice, earlier, spans, expressions.work)
 
 
 def operationalize(resolved: Resolved, report: Report) -> Operationalized:
@@ -121,7 +126,7 @@ def lower(program: Operationalized, report: Report) -> Lowered:
     checks.check_terms(advice, set(inherited), report)
     checks.check_circuit(lowered, advice, program.drafts, report)
     if not report.errors:
-        checks.check_rules(program.drafts, report)
+        checks.check_rules(program.drafts, resolved.vocabulary.analysis.partial, report)
     return lowered
 
 
@@ -129,10 +134,26 @@ def optimize(lowered: Lowered) -> Optimized:
     return build.optimized(lowered)
 
 
-def _expand(parsed: Parsed, context: Context, earlier: Earlier, report: Report) -> Program:
-    expander, file = Expander(report, context.confine), parsed.file
+def finish(circuit: Lowered | Optimized, program: Operationalized, report: Report) -> Delta | None:
+    """Give the circuit its weights, and hold the delta to the IR's limits and to its own expectations."""
+    delta, resolved = circuit.delta(), program.resolved
+    try:
+        verify(delta, bodies=False)
+    except DeltaError as error:
+        if not resolved.work:
+            raise
+        # NEVER, an index and an interval each compute their aggregates anew.
+        hint = "give the aggregates names, as derived inputs"
+        report.abandon("E508", str(error).rpartition(": ")[2], None, hint)
+    if delta.expectations:
+        checks.check_expectations(delta, resolved.advice, program.drafts, resolved.work, report)
+    return None if report.errors else delta
+
+
+def _expand(parsed: Parsed, context: Context, earlier: Earlier, expander: Expander) -> None:
+    file, report = parsed.file, expander.report
     if files.is_soar(file.path) and not context.use and _use_vocabulary_beside(file, expander, earlier):
-        return expander.program
+        return
     for target in context.use:
         is_path = isinstance(target, Path) or not target.isidentifier()
         expander.use(str(target), is_path, File(Path("-"), "-", "-"))
@@ -145,7 +166,6 @@ def _expand(parsed: Parsed, context: Context, earlier: Earlier, report: Report) 
         text = "\n".join(surviving(lines, map(report.text, parsed.items)))
         expander.add_vocabulary(File(Path("-"), "<earlier advice>", "<earlier advice>"), text)
     expander.add_file(file, parsed.items)
-    return expander.program
 
 
 def _use_vocabulary_beside(file: File, expander: Expander, earlier: Earlier) -> bool:
@@ -176,6 +196,9 @@ def _header(vocabulary: Vocabulary, program: Program, advice: Advice) -> Delta:
         environment=vocabulary.environment,
         inputs=tuple(vocabulary.inputs.values()),
         actions=tuple(vocabulary.actions.values()),
+        controls=tuple(vocabulary.controls.values()),
+        parameters=tuple(vocabulary.parameters.values()),
+        expectations=tuple(expected.expectation for expected in advice.expected),
         forgets=tuple(advice.forgets),
         declarations=tuple(program.texts),
         attributes=tuple(vocabulary.attributes),

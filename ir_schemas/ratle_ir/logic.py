@@ -4,7 +4,9 @@ Front ends produce it, lowering turns it into units and links, the runtime edits
 advice, and decompiling prints it. Names are spelled as declared.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -102,28 +104,51 @@ class Or:
 
 
 Condition = Annotated[
-    Constant | Flag | Is | Holds | Compare | Phrase | Not | And | Or, Field(discriminator="kind")
+    Constant | Flag | Is | Holds | Compare | Test | Phrase | Not | And | Or, Field(discriminator="kind")
 ]
+
+
+def element_name(array: str, indices: Iterable[int]) -> str:
+    """The name of one action, or control, of an array."""
+    return f"{array}[{', '.join(map(str, indices))}]"
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """The action of an array that computed indices pick. Where they are out of range, it is none."""
+
+    array: str
+    shape: tuple[int, ...]
+    indices: tuple[Expression, ...]
+    kind: Literal["pick"] = "pick"
+
+    def names(self) -> list[str]:
+        """The actions that it may be, in C order."""
+        return [element_name(self.array, indices) for indices in product(*map(range, self.shape))]
+
+
+#: An action or a control.
+Target = str | Pick
 
 
 @dataclass(frozen=True, slots=True)
 class Do:
     """One action, or alternatives."""
 
-    actions: tuple[str, ...]
+    actions: tuple[Target, ...]
     kind: Literal["do"] = "do"
 
 
 @dataclass(frozen=True, slots=True)
 class DoNot:
-    actions: tuple[str, ...]
+    actions: tuple[Target, ...]
     kind: Literal["do_not"] = "do_not"
 
 
 @dataclass(frozen=True, slots=True)
 class Prefer:
-    better: tuple[str, ...]
-    worse: tuple[str, ...]
+    better: tuple[Target, ...]
+    worse: tuple[Target, ...]
     kind: Literal["prefer"] = "prefer"
 
 
@@ -131,12 +156,12 @@ class Prefer:
 class Set:
     """SET control = value."""
 
-    control: str
+    control: Target
     value: Expression
     kind: Literal["set"] = "set"
 
 
-Step = Annotated[Do | DoNot | Prefer, Field(discriminator="kind")]
+Step = Annotated[Do | DoNot | Prefer | Set, Field(discriminator="kind")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,12 +172,12 @@ class Plan:
     kind: Literal["plan"] = "plan"
 
 
-Act = Annotated[Do | DoNot | Prefer | Plan, Field(discriminator="kind")]
+Act = Annotated[Do | DoNot | Prefer | Set | Plan, Field(discriminator="kind")]
 
 
 @dataclass(frozen=True, slots=True)
 class Never:
-    actions: tuple[str, ...]
+    actions: tuple[Target, ...]
     kind: Literal["never"] = "never"
 
 
@@ -160,7 +185,7 @@ class Never:
 class Limit:
     """NEVER control relation value."""
 
-    control: str
+    control: Target
     relation: Comparator
     value: Expression
     kind: Literal["limit"] = "limit"
@@ -228,7 +253,7 @@ class While:
 
 
 Conclusion = Annotated[
-    Do | DoNot | Prefer | Plan | Never | Infer | Remember | Value | Reward | If,
+    Do | DoNot | Prefer | Set | Plan | Never | Limit | Infer | Remember | Value | Reward | If,
     Field(discriminator="kind"),
 ]
 Statement = Annotated[If | Repeat | While, Field(discriminator="kind")]

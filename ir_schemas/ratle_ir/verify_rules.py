@@ -1,11 +1,13 @@
 """Checks that the structure of a delta's rules is whole, and names only what the delta declares."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from math import isfinite
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from math import inf, isfinite, prod
 
 from ratle_ir import logic
 from ratle_ir.delta import Delta
 from ratle_ir.errors import DeltaError
+from ratle_ir.operators import INEQUALITIES
+from ratle_ir.verify_expressions import ExpressionChecker
 
 #: Levels of IF and of conditions inside one another: what the compiler allows, and what phrases add.
 MAX_DEPTH = 110
@@ -60,11 +62,21 @@ class _Checker:
     def __init__(self, delta: Delta) -> None:
         self._inputs = {found.name: found for found in delta.inputs}
         self._actions = {action.name for action in delta.actions}
+        self._controls = {control.name: control for control in delta.controls}
+        self._expressions = ExpressionChecker(delta.parameters, delta.inputs)
 
     def check(self, part: Part) -> None:
         match part:
             case logic.Is() | logic.Flag() | logic.Compare():
                 self._test(part)
+            case logic.Test():
+                self._expressions.check(part.expression)
+                _require(part.within is None or 0 < part.within < inf, "a band's width is not above 0")
+            case logic.Set() | logic.Limit():
+                self._expressions.check(part.value)
+                for name in self._names(part.control, self._controls):
+                    if isinstance(part, logic.Limit) and not self._controls[name].integer:
+                        _require(part.relation in INEQUALITIES, "a real control is limited by an inequality")
             case logic.If():
                 _require(
                     part.branches and all(b.conclusions for b in part.branches), "an IF has an empty branch"
@@ -86,16 +98,29 @@ class _Checker:
                     f"`{part.term}` can't be a term",
                 )
 
-    def _choice(self, actions: Sequence[str]) -> None:
+    def _choice(self, actions: Sequence[logic.Target]) -> None:
         _require(actions, "a conclusion names no action")
-        for name in actions:
-            _require(name in self._actions, f"there is no action `{name}`")
+        for target in actions:
+            self._names(target, self._actions)
+
+    def _names(self, target: logic.Target, known: Collection[str]) -> list[str]:
+        """The actions or controls that the target may be, once they are seen to exist."""
+        if isinstance(target, logic.Pick):
+            fits = len(target.indices) == len(target.shape) > 0 < min(target.shape)
+            _require(fits and prod(target.shape) <= len(known), f"`{target.array}` has another shape")
+            for index in target.indices:
+                self._expressions.check(index)
+        names = [target] if isinstance(target, str) else target.names()
+        for name in names:
+            _require(name in known, f"there is no action `{name}`")
+        return names
 
     def _test(self, test: logic.Is | logic.Flag | logic.Compare) -> None:
         for name in (
             [name for name, _ in test.coefficients] if isinstance(test, logic.Compare) else [test.input]
         ):
             _require(name in self._inputs, f"there is no input `{name}`")
+            _require(not self._inputs[name].shape, f"`{name}` is an array")
         if isinstance(test, logic.Is):
             _require(
                 test.value in self._inputs[test.input].values, f"`{test.input}` has no value `{test.value}`"

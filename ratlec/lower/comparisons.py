@@ -1,107 +1,117 @@
-"""Lowers a comparison to cuts: units that each test one side of a threshold."""
+"""Lowers a comparison to cuts: units that each test one side of a threshold.
 
-import math
-from collections.abc import Mapping
+A linear comparison that is fuzzy, or of whole numbers, has a link from each input, as in the thesis. So has
+a Soar rule's. Any other is a unit with a `test`, which is computed as it is written.
+"""
 
-from ratle_ir import Input
-from ratle_ir.logic import Compare
-from ratlec import printer
+from ratle_ir.expressions import Call, Category, nodes
+from ratle_ir.logic import Compare, Condition, Flag, Is, Test
+from ratle_ir.operators import INEQUALITIES
+from ratlec.analysis import Analysis, default_band, inputs_of
+from ratlec.expression_printer import as_test
 from ratlec.limits import MAX_NUMBER
-from ratlec.lower.circuit import Cut, Gate
+from ratlec.linear import as_expression, is_comparison, linear_form
+from ratlec.lower.circuit import Cut, Gate, join
+from ratlec.lower.given import GivenValues
+from ratlec.lower.linked import lower_choice, lower_linear
+
+#: Below this, float32 holds every multiple of a half.
+_HALVES = 2.0**22
+_OTHER_SIDE = {">=": "<", "<=": ">"}
 
 
-def lower_comparison(compare: Compare, inputs: Mapping[str, Input], exact: bool, strict: bool) -> Gate:
-    """An `exact` comparison is made of steps. Unless it is `strict` too, `=` on reals keeps its band."""
-    gate = _Cutter(compare, inputs, exact, strict).gate()
-    gate.label = printer.comparison(compare).partition(" WITHIN ")[0]
-    return gate
+class Comparisons:
+    """Each method gives a gate, or else conditions that say the same and are lowered in its place."""
 
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self.given = analysis, GivenValues(analysis)
+        self._unlinkable = analysis.partial | analysis.tuned
 
-def lower_choice(chooser: Input, value: str, exact: bool) -> Gate:
-    """`chooser IS value`. The first and last values of a list have one neighbour, and need one cut."""
-    at, name = chooser.values.index(value), chooser.name
-    above = Gate("cut", [], exact, f"{name} ≥ {value}", Cut(((name, 1.0),), at - 0.5, None))
-    below = Gate("cut", [], exact, f"{name} ≤ {value}", Cut(((name, -1.0),), -at - 0.5, None))
-    gate = below if at == 0 else above if at == len(chooser.values) - 1 else _join("and", above, below)
-    gate.label = f"{name} IS {value}"
-    return gate
+    def soar(self, condition: Compare | Is | Test | Flag) -> Gate:
+        if isinstance(condition, Is):
+            return lower_choice(self._analysis.inputs[condition.input], condition.value, frozen=True)
+        if isinstance(condition, Compare):
+            return lower_linear(condition, self._analysis.band(condition), frozen=True)
+        return self.frozen(condition)
 
+    def frozen(self, condition: Compare | Is | Test | Flag) -> Gate:
+        """NEVER's copy. It is exact at its thresholds, except that a fuzzy `=` holds over its band."""
+        test = self._as_test(condition)
+        exact = test.expression
+        if test.within and isinstance(exact, Call) and exact.operator in ("=", "!="):
+            left, right = exact.arguments
+            distance = Call("ABS", (Call("+", (left, Call("NEG", (right,)))),))
+            exact = Call("<=" if exact.operator == "=" else ">", (distance, test.within / 2))
+        return Gate("cut", [], True, as_test(test.expression), Cut(test=self.given.substitute(exact)))
 
-class _Cutter:
-    def __init__(self, compare: Compare, inputs: Mapping[str, Input], exact: bool, strict: bool) -> None:
-        self.compare, self.exact, self.strict = compare, exact, strict
-        self.whole = compare.within is None
-        reach = 0.0
-        for name, weight in compare.coefficients:
-            found = inputs[name]
-            reach += abs(weight) * (found.high - found.low)
-            self.whole = self.whole and found.type != "real" and weight % 1 == 0
-        # Section 6.2.3: one unit wide, or a tenth of the total's range where that is below 10.
-        self.band = compare.within or (reach / 10 if 0 < reach < 10 else 1.0)
+    def learning(self, condition: Compare | Is | Test | Flag) -> Gate | Condition:
+        if isinstance(condition, Compare) and self.linkable(*(name for name, _ in condition.coefficients)):
+            return lower_linear(condition, self._analysis.band(condition), frozen=False)
+        if isinstance(condition, Is) and self.linkable(condition.input):
+            return lower_choice(self._analysis.inputs[condition.input], condition.value, frozen=False)
+        test = self._as_test(condition)
+        call = test.expression
+        if not (isinstance(call, Call) and is_comparison(call)):
+            return Gate("cut", [], True, as_test(call), Cut(test=call))
+        linear = linear_form(test)
+        if linear and (test.within or self._of_whole_numbers(call)) and self.linkable(*inputs_of(call)):
+            return linear
+        span = self._analysis.span(linear if isinstance(linear, Compare) else call)
+        band = max(min(test.within or default_band(span), self._widest(call, linear)), 1 / MAX_NUMBER)
+        gate = self._sides(call, Cut(band=band, span=min(span, MAX_NUMBER) or 1.0, fuzzy=bool(test.within)))
+        gate.label = as_test(call)
+        return gate
 
-    def gate(self) -> Gate:
-        compare = self.compare
-        if compare.relation == "!=":
-            equal = self._test("=")
-            equal.label = printer.comparison(compare).partition(" WITHIN ")[0].replace(" != ", " = ")
-            return Gate("not", [(equal, False)], self.exact)
-        return self._test(compare.relation)
+    def linkable(self, *inputs: str) -> bool:
+        """Whether a link can carry these inputs: they are always defined, and no PARAM moves them."""
+        return self._unlinkable.isdisjoint(inputs)
 
-    def _test(self, relation: str) -> Gate:
-        value, centre = self.compare.value, self.compare.around
-        upper = value if self.compare.upper is None else self.compare.upper
-        if centre is None:
-            return self._interval(value, upper) if relation in ("=", "in") else self._cut(relation, value)
-        if relation in ("=", "in") and value > 0:
-            self._narrow(2 * value if relation == "=" else upper - value)
-            sides = (
-                self._interval(centre - upper, centre - value),
-                self._interval(centre + value, centre + upper),
-            )
-            return _join("or", *sides)
-        return self._distance("<=" if relation in ("=", "in") else relation, centre, upper)
+    def _as_test(self, condition: Compare | Is | Test | Flag) -> Test:
+        if isinstance(condition, Test):
+            return condition
+        if isinstance(condition, Compare):
+            return Test(as_expression(condition), self._analysis.band(condition))
+        if isinstance(condition, Flag):
+            return Test(f"input:{condition.input}")
+        at = self._analysis.inputs[condition.input].values.index(condition.value)
+        return Test(Call("=", (f"input:{condition.input}", Category(condition.value, float(at)))))
 
-    def _distance(self, relation: str, centre: float, radius: float) -> Gate:
-        """`ABS(total - centre) relation radius`."""
-        near = relation[0] == "<"
-        if radius < 0 or (radius == 0 and relation in ("<", ">=")):
-            return Gate("or" if near else "and", [], self.exact)
-        if radius == 0:
-            equal = self._interval(centre, centre)
-            return equal if near else Gate("not", [(equal, False)], self.exact)
-        self._narrow(2 * radius)
-        mirrored = (">" if near else "<") + relation[1:]
-        sides = self._cut(mirrored, centre - radius), self._cut(relation, centre + radius)
-        return _join("and" if near else "or", *sides)
+    def _of_whole_numbers(self, call: Call) -> bool:
+        """Whether the linear form is sure to give what the comparison does."""
+        for side in call.arguments:
+            if not (side % 0.5 == 0 if isinstance(side, float) else self._analysis.is_whole(side)):
+                return False
+        small = all(abs(node) < _HALVES for node in nodes(call) if isinstance(node, float))
+        return small and all(self._analysis.inputs[name].type != "real" for name in inputs_of(call))
 
-    def _narrow(self, width: float) -> None:
-        if width > 0:
-            self.band = min(self.band, width / 4)
+    def _widest(self, call: Call, linear: Condition | None) -> float:
+        """A band is at most a quarter of its interval."""
+        width = 0.0
+        if isinstance(linear, Compare) and linear.upper is None and linear.around is not None:
+            width = 2 * linear.value
+        elif call.operator == "IN":
+            low, high = map(self._analysis.bounds, call.arguments[1:])
+            width = high[1] - low[0] if low and high else 0.0
+        return width / 4 if width > 0 else MAX_NUMBER
 
-    def _interval(self, low: float, high: float) -> Gate:
-        self._narrow(high - low)
-        if low == high and self.exact and not self.strict and not self.whole:
-            low, high = low - self.band / 2, high + self.band / 2
-        return _join("and", self._cut(">=", low), self._cut("<=", high))
+    def _sides(self, call: Call, cut: Cut) -> Gate:
+        left, low, high = call.arguments[0], call.arguments[1], call.arguments[-1]
+        if call.operator in INEQUALITIES:
+            return self._side(call, cut)
+        if call.operator != "IN" and not cut.fuzzy:
+            return Gate("cut", [], cut=Cut(test=call))
+        sides = Call(">=", (left, low)), Call("<=", (left, high))
+        if call.operator != "!=":
+            return join("and", *(self._side(side, cut, as_test(side)) for side in sides))
+        # Not the negation of `=`, which would hold where a side is undefined.
+        beyond = [Call(_OTHER_SIDE[side.operator], side.arguments) for side in sides]
+        shifted = cut._replace(threshold=(cut.band or 0.0) / 2)
+        return join("or", *(Gate("cut", [], False, as_test(x), shifted._replace(test=x)) for x in beyond))
 
-    def _cut(self, relation: str, value: float) -> Gate:
-        weights, threshold, inclusive = self.compare.coefficients, value, len(relation) == 2
-        single = self.compare.around is None and self.compare.relation == relation
-        label = "" if single else f"{printer.total(weights)} {relation} {value + 0.0:.10g}"
-        if relation[0] == "<":
-            weights, threshold = tuple([(name, -weight) for name, weight in weights]), -value
-        if self.whole:
-            cut = Cut(weights, math.ceil(threshold) - 0.5 if inclusive else math.floor(threshold) + 0.5, None)
-        elif not self.exact:
-            band = max(self.band, 1 / MAX_NUMBER)
-            cut = Cut(weights, threshold - band / 2 if inclusive else threshold, band)
-        elif inclusive:
-            # A step unit is on only above zero, so "at least" is "not below".
-            return Gate("not", [(self._cut("<" if relation == ">=" else ">", value), False)], True, label)
-        else:
-            cut = Cut(weights, threshold, None)
-        return Gate("cut", [], self.exact, label, cut)
-
-
-def _join(kind: str, first: Gate, second: Gate) -> Gate:
-    return Gate("and" if kind == "and" else "or", [(first, True), (second, True)], first.exact)
+    def _side(self, test: Call, cut: Cut, label: str = "") -> Gate:
+        inclusive, band, threshold = len(test.operator) == 2, cut.band, 0.0
+        if cut.fuzzy:
+            threshold = -(band or 0.0) / 2 if inclusive else 0.0
+        elif all(map(self._analysis.is_whole, test.arguments)):
+            band, threshold = None, -0.5 if inclusive else 0.5
+        return Gate("cut", [], False, label, Cut((), threshold, band, test, cut.span, cut.fuzzy))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ratle_ir import fold
 from ratlec.digest import hashed
 from ratlec.limits import MAX_COPIES
+from ratlec.lower.bands import cut_text
 from ratlec.lower.circuit import Circuit, Gate, serving
 
 
@@ -23,12 +24,12 @@ class Copies:
 
 def find_copies(circuit: Circuit, gates: list[Gate]) -> Copies:
     """`gates` are the circuit's, in order."""
-    copies = Copies()
+    copies = Copies(excess=circuit.excess)
     if not any(gate.kind in ("copy", "earlier") for gate in gates):
         return copies
     roots = defaultdict(list)
     for output in circuit.outputs:
-        if output.gate.exact:
+        if output.gate.frozen:
             roots[output.rule].append(output.gate)
     hashes, total = _hashes(gates), 0
     for rule, own in roots.items():
@@ -47,9 +48,9 @@ def find_copies(circuit: Circuit, gates: list[Gate]) -> Copies:
 def _hashes(gates: list[Gate]) -> dict[Gate, str]:
     hashes: dict[Gate, str] = {}
     for gate in gates:
-        if gate.exact:
+        if gate.frozen:
             inputs = sorted(f"{hashes.get(source) or _name(source)}{sign}" for source, sign in gate.inputs)
-            cut = gate.cut and (sorted((fold(n), w) for n, w in gate.cut.weights), gate.cut.threshold + 0.0)
+            cut = gate.cut and cut_text(gate.cut)
             name = _name(gate) if gate.kind in ("copy", "state") else ""
             hashes[gate] = hashed(f"{gate.kind} {name} {cut} {inputs}")
     return hashes

@@ -6,7 +6,7 @@ be made as exact as they are asked to be. Those that can't are read through a sh
 
 from collections import defaultdict
 
-from ratlec.lower.circuit import Circuit, Gate, Output
+from ratlec.lower.circuit import Circuit, Gate
 
 #: No unit is further than this from 0 or 1.
 LOOSEST = 0.09
@@ -22,11 +22,11 @@ LEAK_BUDGET = 0.19
 
 def fixed_error(gate: Gate) -> float | None:
     """The gate's error, where its readers have no say in it."""
-    if gate.exact or gate.kind == "given":
+    if gate.frozen or gate.kind == "given":
         return 0.0
     if gate.cut:
-        return FUZZY_ERROR if gate.cut.band else None
-    if gate.state and gate.state.exact:
+        return FUZZY_ERROR if gate.cut.fuzzy else 0.0 if gate.cut.band else None
+    if gate.state and gate.state.frozen:
         return 0.0
     return TERM_ERROR if gate.kind in ("term", "earlier", "previous", "state") else None
 
@@ -39,17 +39,17 @@ class Margins:
         self.gates: list[Gate] = []
         self._sharpened: dict[Gate, Gate] = {}
         for gate in gates:
-            if gate.inputs and not gate.exact and gate.kind != "earlier":
+            if gate.inputs and not gate.frozen and gate.kind != "earlier":
                 error = min(LOOSEST, INPUT_BUDGET / len(gate.inputs))
                 gate.inputs = [(self._within(source, error), positive) for source, positive in gate.inputs]
             self.gates.append(gate)
         loads: dict[str, float] = defaultdict(float)
         for output in circuit.outputs:
-            loads[output.target] += 0 if output.gate.exact else abs(output.weight)
+            loads[output.target] += 0 if output.gate.frozen else abs(output.weight)
         errors = {target: min(LOOSEST, LEAK_BUDGET / (load or 1)) for target, load in loads.items()}
         circuit.outputs = [
-            Output(rule, self._within(gate, errors[target]), target, weight)
-            for rule, gate, target, weight in circuit.outputs
+            output._replace(gate=self._within(output.gate, errors[output.target]))
+            for output in circuit.outputs
         ]
 
     def _within(self, gate: Gate, error: float) -> Gate:

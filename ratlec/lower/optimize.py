@@ -6,7 +6,8 @@ Gates that nothing reads any more drop out. Terms and states stay as they are, a
 
 from collections.abc import Hashable
 
-from ratlec.lower.circuit import Circuit, Gate, Kind, Output, Wire
+from ratlec.linear import upright
+from ratlec.lower.circuit import Circuit, Gate, Kind, Wire
 
 #: Up to this many inputs, each can be a unit of the smallest weight. Merging stops there.
 SAFE_FAN_IN = 12
@@ -21,8 +22,8 @@ def simplify(circuit: Circuit, gates: list[Gate]) -> Circuit:
         if gate.state:
             optimizer.new[gate][0].state = optimizer.new[gate.state][0]
     outputs = [
-        Output(rule, optimizer.as_gate(optimizer.new[gate], gate.exact), target, weight)
-        for rule, gate, target, weight in circuit.outputs
+        output._replace(gate=optimizer.as_gate(optimizer.new[output.gate], output.gate.frozen))
+        for output in circuit.outputs
     ]
     return Circuit(outputs, [optimizer.new[term][0] for term in circuit.terms])
 
@@ -35,7 +36,8 @@ class _Optimizer:
     def rewrite(self, gate: Gate) -> None:
         new, kind = self.new, gate.kind
         if gate.cut:
-            key = (tuple(sorted(gate.cut.weights)), gate.cut.threshold, gate.cut.band, gate.exact)
+            weights, threshold, band, test, _, fuzzy = gate.cut
+            key = (*sorted(weights), threshold, band, test and upright(test), fuzzy, gate.frozen)
             new[gate] = self._shared.setdefault(key, gate), True
             return
         wires = [(new[source][0], new[source][1] == positive) for source, positive in gate.inputs]
@@ -46,14 +48,14 @@ class _Optimizer:
         else:
             if kind == "term":
                 wires = [(self.as_gate(wire, False), True) for wire in wires]
-            new[gate] = Gate(kind, wires, gate.exact, gate.label, owners=gate.owners), True
+            new[gate] = Gate(kind, wires, gate.frozen, gate.label, owners=gate.owners, hard=gate.hard), True
 
-    def as_gate(self, wire: Wire, exact: bool) -> Gate:
-        """A gate that is on where the wire is true, and a frozen one if `exact`."""
+    def as_gate(self, wire: Wire, frozen: bool) -> Gate:
+        """A gate that is on where the wire is true, and a frozen one if `frozen`."""
         gate, positive = wire
-        if positive and (gate.exact or not exact):
+        if positive and (gate.frozen or not frozen):
             return gate
-        return self._share("and" if positive else "not", [wire], exact, "")
+        return self._share("and" if positive else "not", [wire], frozen, "")
 
     def _junction(self, gate: Gate, wires: list[Wire]) -> Wire:
         kept: dict[Gate, bool] = {}
@@ -64,27 +66,27 @@ class _Optimizer:
             if source.kind in ("and", "or"):
                 alike = (source.kind == gate.kind) == positive
                 if not source.inputs and not alike:
-                    return self._constant(gate.kind == "or", gate.exact)
+                    return self._constant(gate.kind == "or", gate.frozen)
                 if alike and (not source.inputs or (not source.label and len(source.inputs) - 1 <= room)):
                     room -= len(source.inputs) - 1
                     parts = [(inner, sign == positive) for inner, sign in source.inputs]
             for part, sign in parts:
                 if kept.setdefault(part, sign) != sign:
-                    return self._constant(gate.kind == "or", gate.exact)
+                    return self._constant(gate.kind == "or", gate.frozen)
         wires = list(kept.items())
         if len(wires) == 1:
             return wires[0]
-        return self._share(gate.kind, wires, gate.exact, gate.label if wires else ""), True
+        return self._share(gate.kind, wires, gate.frozen, gate.label if wires else ""), True
 
     def _settled(self, wire: Wire) -> Wire:
         """A negated constant is the other constant."""
         gate, positive = wire
         if gate.kind in ("and", "or") and not gate.inputs:
-            return self._constant((gate.kind == "and") == positive, gate.exact)
+            return self._constant((gate.kind == "and") == positive, gate.frozen)
         return wire
 
-    def _constant(self, value: bool, exact: bool) -> Wire:
-        return self._share("and" if value else "or", [], exact, ""), True
+    def _constant(self, value: bool, frozen: bool) -> Wire:
+        return self._share("and" if value else "or", [], frozen, ""), True
 
-    def _share(self, kind: Kind, wires: list[Wire], exact: bool, label: str) -> Gate:
-        return self._shared.setdefault((kind, frozenset(wires), exact), Gate(kind, wires, exact, label))
+    def _share(self, kind: Kind, wires: list[Wire], frozen: bool, label: str) -> Gate:
+        return self._shared.setdefault((kind, frozenset(wires), frozen), Gate(kind, wires, frozen, label))

@@ -6,16 +6,21 @@ from collections.abc import Sequence
 
 from ratle_ir import Link, Rule, Term, Unit
 from ratle_ir.delta import UnitKind
-from ratlec.lower.circuit import SOURCES, Circuit, Cut, Gate, serving
+from ratle_ir.expressions import Expression
+from ratle_ir.logic import Comparator
+from ratlec.lower.circuit import SOURCES, Circuit, Cut, Gate, Wire, fuzzy_gates, serving
 from ratlec.lower.margins import LOOSEST, Margins, fixed_error
 
 #: The least weight of a link into a logical unit.
 LEAST_WEIGHT = 8.0
 #: How much a fuzzy unit's total changes across its band, from 0.1 to 0.9.
 BAND_RISE = 2 * math.log(9)
+#: The weight of the link that decides whether a branch fires where its condition is half true.
+TIE_BREAK = 0.002
 _LABEL_WIDTH = 60
+_NO_CUT = Cut()
 _KINDS: dict[str, UnitKind] = {
-    **{"cut": "fuzzy", "and": "and", "or": "or", "not": "not"},
+    **{"cut": "fuzzy", "and": "and", "or": "or", "not": "not", "branch": "and"},
     **{"state": "state", "sharpen": "sharpen", "term": "or", "copy": "or"},
 }
 
@@ -29,6 +34,7 @@ class Network:
         self.links: list[Link] = []
         self._rules, self._allowed = rules, margins.allowed
         self._served = _provenance(circuit, rules)
+        self._fuzzy = fuzzy_gates(margins.gates)
         self._errors: dict[Gate, float] = {}
         self._labels: dict[Gate, str] = {}
         units = [gate for gate in margins.gates if gate.kind not in SOURCES]
@@ -53,8 +59,11 @@ class Network:
     def _add_unit(self, gate: Gate) -> None:
         fixed, rules = fixed_error(gate), self._served.get(gate, ())
         allowed = self._allowed.get(gate, LOOSEST) if fixed is None else fixed
+        cut, slope = gate.cut or _NO_CUT, 1.0
         if gate.cut:
-            bias, error = self._link_cut(gate, gate.cut, allowed, rules)
+            # Whole numbers are at least ½ from their threshold, as the inputs of logic are.
+            slope, error = (BAND_RISE / cut.band, allowed) if cut.band else _weight(allowed, 0.0)
+            bias = self._link_cut(gate, cut, slope, rules)
         else:
             bias, error = self._link_logic(gate, allowed, rules)
         self._errors[gate] = error if fixed is None else fixed
@@ -63,53 +72,74 @@ class Network:
             Unit(
                 id=self._names[gate][5:],
                 kind=_KINDS[gate.kind] if gate.inputs or gate.cut else "constant",
-                activation="step" if gate.exact else "sigmoid",
+                activation="sigmoid" if gate in self._fuzzy else "step",
                 bias=bias + 0.0,
-                frozen=gate.exact,
+                frozen=gate.frozen,
                 label=label,
                 rules=rules,
+                test=cut.test,
+                slope=1.0 if cut.test is None else slope,
+                span=cut.span,
             )
         )
 
-    def _link_cut(self, gate: Gate, cut: Cut, allowed: float, rules: tuple[str, ...]) -> tuple[float, float]:
-        """Whole numbers are at least ½ from their threshold, as the inputs of logic are."""
-        slope, error = (BAND_RISE / cut.band, allowed) if cut.band else _weight(allowed, 0.0)
+    def _link_cut(self, gate: Gate, cut: Cut, slope: float, rules: tuple[str, ...]) -> float:
         target = self._names[gate]
         for name, weight in cut.weights:
             self.links.append(Link(source=f"input:{name}", target=target, weight=slope * weight, rules=rules))
-        return -slope * cut.threshold, error
+        return -slope * cut.threshold
 
     def _link_logic(self, gate: Gate, allowed: float, rules: tuple[str, ...]) -> tuple[float, float]:
         weight, error = _weight(allowed, sum([self._errors[source] for source, _ in gate.inputs]))
-        target, positives = self._names[gate], 0
-        for at, (source, positive) in enumerate(gate.inputs):
+        if gate.hard and gate.kind == "sharpen":  # A power of two, so that its total is not rounded.
+            weight, error = LEAST_WEIGHT, 0.0
+        target, positives, wires = self._names[gate], 0, _main_inputs(gate)
+        for at, (source, positive) in enumerate(wires):
             positives += positive
             owners = (rules[at],) if gate.kind == "term" else rules
             signed = weight if positive else -weight
             self.links.append(Link(source=self._names[source], target=target, weight=signed, rules=owners))
         if _KINDS[gate.kind] == "or":
             return (len(gate.inputs) - positives - 0.5) * weight, error
-        return (0.5 - positives) * weight, error
+        bias = (0.5 - positives) * weight
+        for source, positive in gate.inputs[len(wires) :]:
+            signed = TIE_BREAK if positive else -TIE_BREAK
+            self.links.append(Link(source=self._names[source], target=target, weight=signed, rules=rules))
+            bias -= signed / 2
+        return bias, error
 
     def _add_outputs(self, circuit: Circuit) -> None:
-        totals: dict[tuple[int, Gate, str], float] = defaultdict(float)
-        for index, gate, target, weight in circuit.outputs:
-            totals[index, gate, target] += weight
-        for (index, gate, target), weight in totals.items():
-            rule = self._rules[index]
-            scaled = weight * rule.strength if target.startswith("action:") else weight
-            self.links.append(Link(source=self._names[gate], target=target, weight=scaled, rules=(rule.id,)))
+        totals: dict[tuple[int, Gate, str, Expression | None, Comparator | None], float] = defaultdict(float)
+        for index, gate, target, weight, value, relation in circuit.outputs:
+            totals[index, gate, target, value, relation] += weight
+        for (index, gate, target, value, relation), weight in totals.items():
+            rule, source = self._rules[index], self._names[gate]
+            weight *= rule.strength if target.startswith(("action:", "set:")) else 1.0
+            self.links.append(
+                Link(
+                    source=source,
+                    target=target,
+                    weight=weight,
+                    rules=(rule.id,),
+                    value=value,
+                    relation=relation,
+                )
+            )
 
     def _describe(self, gate: Gate) -> str:
         """Words for a gate that the teacher gave none of its own."""
         if not gate.inputs:
             return "TRUE" if gate.kind == "and" else "FALSE"
         words = []
-        for source, positive in gate.inputs[:_LABEL_WIDTH]:
+        for source, positive in _main_inputs(gate)[:_LABEL_WIDTH]:
             text = self._labels[source]
             compound = len(source.inputs) > 1 and not source.label and (len(gate.inputs) > 1 or not positive)
             words.append(("" if positive else "NOT ") + (f"({text})" if compound else text))
         return (" OR " if gate.kind == "or" else " AND ").join(words)
+
+
+def _main_inputs(gate: Gate) -> list[Wire]:
+    return gate.inputs[:-1] if gate.kind == "branch" else gate.inputs
 
 
 def _weight(allowed: float, input_errors: float) -> tuple[float, float]:

@@ -1,8 +1,9 @@
 """Errors and warnings that take whole rules, or the whole program, to see."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
-from ratle_ir import fold, logic
+from ratle_ir import Delta, fold, logic
+from ratlec import printer
 from ratlec.build import Lowered
 from ratlec.digest import canonical
 from ratlec.limits import MAX_COPIES
@@ -44,20 +45,35 @@ def check_circuit(lowered: Lowered, advice: Advice, drafts: list[Draft], report:
         hint = "training may have changed that term: write its condition out here"
         report.add("E403", message, entry.node, hint, entry.scope.related)
     if lowered.copies.excess is not None:
-        message = f"with this rule, NEVER copies more than {MAX_COPIES:,} units from terms"
+        message = f"with this rule, NEVER copies more than {MAX_COPIES:,} parts from terms and derived inputs"
         hint = "give NEVERs that read the same terms one rule name"
         report.add("E507", message, _never(drafts[lowered.copies.excess]).node, hint)
 
 
 def _never(draft: Draft) -> Entry:
     pairs = zip(draft.entries, draft.body, strict=True)
-    return next(entry for entry, part in pairs if any(c.kind == "never" for c in conclusions_of([part])))
+    found = (
+        entry for entry, part in pairs if any(c.kind in ("never", "limit") for c in conclusions_of([part]))
+    )
+    return next(found, draft.entries[0])
 
 
-def check_rules(drafts: list[Draft], report: Report) -> None:
+def check_expectations(delta: Delta, advice: Advice, drafts: list[Draft], work: int, report: Report) -> None:
+    from ratlec.expectations import failures
+
+    nodes = {rule.id: draft.entries[0].node for rule, draft in zip(delta.rules, drafts, strict=False)}
+    for failure in failures(delta, work):
+        _, node, scope = advice.expected[failure.at]
+        named = [("this rule" if rule[0] == "#" else f"`{rule}`", nodes.get(rule)) for rule in failure.fired]
+        related = tuple((place, f"{name} fires") for name, place in named if place)
+        hint = f"the advice {failure.does}" + "; no rule fires" * (not named)
+        report.add("E404", "this expectation is not met", node, hint, (*related, *scope.related))
+
+
+def check_rules(drafts: list[Draft], partial: Set[str], report: Report) -> None:
     statements = [pair for draft in drafts for pair in zip(draft.entries, draft.body, strict=True)]
     for entry, statement in statements:
-        for node in _dead(entry.node, statement, Facts()):
+        for node in _dead(entry.node, statement, Facts(partial)):
             hint = "its conditions contradict each other, or an earlier branch always comes first"
             report.add("W104", "this can never fire", node, hint, entry.scope.related)
     if any(c.kind in ("do_not", "never", "prefer") for c in conclusions_of(part for _, part in statements)):
@@ -125,8 +141,10 @@ class _Clashes:
     def _path(self, before: int, condition: str, answer: bool) -> int:
         return self._paths.setdefault((before, condition, answer), len(self._paths) + 1)
 
-    def _say(self, entry: Entry, node: Node, path: int, actions: Iterable[str], advised: bool) -> None:
-        for action in actions:
+    def _say(
+        self, entry: Entry, node: Node, path: int, actions: Iterable[logic.Target], advised: bool
+    ) -> None:
+        for action in map(printer.target, actions):
             self._said.setdefault((path, action, advised), node)
             if other := self._said.get((path, action, not advised)):
                 message = f"`{action}` is advised and discouraged under the same condition"

@@ -1,18 +1,19 @@
 """Resolves conditions: names, logic and comparisons here, and phrases in phrases.py."""
 
-import re
 from dataclasses import dataclass, replace
-from typing import cast
 
 from ratle_ir import fold
-from ratle_ir.logic import And, Condition, Constant, Flag, Holds, Not, Or, Phrase, Relation
+from ratle_ir.expressions import Call, Expression
+from ratle_ir.logic import And, Condition, Constant, Flag, Holds, Not, Or, Phrase, Test
 from ratlec import printer
+from ratlec.analysis import default_band
 from ratlec.limits import MAX_NESTING
+from ratlec.linear import is_comparison, linear_form
 from ratlec.report import Fault, Report
-from ratlec.resolve.linear import MIRRORED, Comparer, combine, linear, unknown_name
+from ratlec.resolve.expressions import Expressions, Site
 from ratlec.resolve.lints import Lints
-from ratlec.resolve.phrases import Phrases, any_of
-from ratlec.resolve.scope import Scope, as_number
+from ratlec.resolve.phrases import Phrases
+from ratlec.resolve.scope import Scope
 from ratlec.resolve.spans import Spans
 from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.syntax import tree
@@ -21,11 +22,10 @@ from ratlec.syntax.tree import Node, Token
 
 @dataclass(frozen=True, slots=True)
 class _Context:
-    """`within` is the band of comparisons that set none. Inside a descriptor, faults go to its phrase."""
+    """`within` is the band of comparisons that set none."""
 
-    scope: Scope
+    site: Site
     within: float | None = None
-    in_descriptor: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,21 +38,24 @@ class Unexpanded(Phrase):
 
 
 class Conditions:
-    def __init__(self, vocabulary: Vocabulary, report: Report, spans: Spans) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, expressions: Expressions, report: Report, spans: Spans
+    ) -> None:
         self._vocabulary, self._report, self._spans = vocabulary, report, spans
+        self._expressions = expressions
         #: How many phrases have been left for `expand`.
         self.unexpanded = 0
-        self._phrases = Phrases(vocabulary, report, self._describe)
+        self._phrases = Phrases(vocabulary, expressions, report, self._describe)
         self._lints = Lints(vocabulary, report)
         #: Where each term, by folded name, is first read.
         self.reads: dict[str, Node] = {}
 
     def resolve(self, node: Node, scope: Scope, depth: int = 0) -> Condition:
         """What the condition means. A part that is at fault is reported, and stands as TRUE."""
-        return self._condition(node, _Context(scope), depth)
+        return self._condition(node, _Context(Site(scope)), depth)
 
     def expand(self, phrase: Unexpanded) -> Condition:
-        node, scope = phrase.node, phrase.context.scope
+        node, scope = phrase.node, phrase.context.site.scope
         try:
             condition = self._phrases.resolve(node, scope, phrase.context.within, phrase.depth)
         except Fault as fault:
@@ -62,7 +65,7 @@ class Conditions:
         return condition
 
     def _describe(self, node: Node, scope: Scope, within: float | None, depth: int) -> Condition:
-        return self._condition(node, _Context(scope, within, in_descriptor=True), depth)
+        return self._condition(node, _Context(Site(scope), within), depth)
 
     def _condition(self, node: Node, context: _Context, depth: int) -> Condition:
         return self._spans.add(self._logic(node, context, depth), node)
@@ -73,13 +76,13 @@ class Conditions:
                 f"this nests more than {MAX_NESTING} levels deep",
                 "name the inner parts with INFER",
             )
-            self._report.abandon("E502", message, node, hint, context.scope.related)
+            self._report.abandon("E502", message, node, hint, context.site.scope.related)
         if isinstance(node, tree.Junction):
             parts = tuple([self._condition(part, context, depth + 1) for part in node.parts])
             return And(parts) if node.operator == "AND" else Or(parts)
         if isinstance(node, tree.Prefix) and node.operator == "NOT":
             return Not(self._condition(node.part, context, depth + 1))
-        if context.in_descriptor:
+        if context.site.scope.in_descriptor:  # Its faults go to its phrase.
             self._phrases.spend(max(5, (node.end - node.start) // 4))
             return self._test(node, context, depth)
         try:
@@ -89,71 +92,54 @@ class Conditions:
             return Constant(True)
 
     def _test(self, node: Node, context: _Context, depth: int) -> Condition:
-        scope = context.scope
-        if isinstance(node, Token):
-            return self._name(node, scope)
+        scope = context.site.scope
+        if isinstance(node, Token) and (named := self._name(node, scope)):
+            return named
         if isinstance(node, tree.Within):
             return self._within(node, context, depth)
-        if isinstance(node, tree.Comparison | tree.Between):
-            condition = self._comparison(node, context, depth)
-        elif isinstance(node, tree.Phrase):
-            if not context.in_descriptor and not self._phrases.is_choice(node, scope):
+        if isinstance(node, tree.Phrase) and not self._phrases.is_test(node, scope):
+            if not scope.in_descriptor and not self._phrases.is_choice(node, scope):
                 self.unexpanded += 1
-                words = " ".join(scope.fill(re.sub("#.*", "", self._report.text(node))).split())
-                words += printer.band(context.within)
+                words = scope.one_line(self._report.text(node)) + printer.band(context.within)
                 return Unexpanded(words, Constant(True), node=node, context=context, depth=depth)
-            condition = self._phrases.resolve(node, scope, context.within, depth)
-        else:
-            linear(node, self._vocabulary, scope, depth)
-            raise scope.fault(
-                "E302", "expected a condition here, not a number", node, "compare it: `... > 0`"
-            )
-        if not context.in_descriptor:
+            return self._phrases.resolve(node, scope, context.within, depth)
+        within = None if isinstance(node, tree.Phrase) else context.within
+        condition = self._lifted(self._expressions.truth(node, context.site, depth), within, scope)
+        if not scope.in_descriptor:
             self._lints.check(condition, node, scope)
         return condition
 
+    def _lifted(self, expression: Expression, within: float | None, scope: Scope) -> Condition:
+        """Several ranges of an IN, or values of an IS, are a test each. A descriptor's tests are fuzzy."""
+        if not isinstance(expression, Call):
+            return Test(expression)
+        if expression.operator in ("AND", "OR"):
+            parts = tuple([self._lifted(part, within, scope) for part in expression.arguments])
+            return And(parts) if expression.operator == "AND" else Or(parts)
+        test, analysis = (
+            Test(expression, within if is_comparison(expression) else None),
+            self._vocabulary.analysis,
+        )
+        if not scope.in_descriptor or not is_comparison(expression):
+            return test
+        if linear := linear_form(test):
+            return linear
+        if within or analysis.compares_whole_numbers(expression):
+            return test
+        return Test(expression, default_band(analysis.span(expression)))
+
     def _within(self, node: tree.Within, context: _Context, depth: int) -> Condition:
-        if isinstance(node.part, Token):
-            raise context.scope.fault("E306", "only a comparison has a band", node, "remove the WITHIN")
-        inner = replace(context, within=context.scope.width(node.width))
+        scope = context.site.scope
+        if isinstance(node.part, Token | tree.Element | tree.Call | tree.Comprehension):
+            raise scope.fault("E306", "only a comparison has a band", node, "remove the WITHIN")
+        inner = replace(context, within=scope.width(node.width))
         return self._condition(node.part, inner, depth + isinstance(node.part, tree.Within))
 
-    def _name(self, token: Token, scope: Scope) -> Condition:
-        if token.type in ("TRUE", "FALSE"):
-            return Constant(token.type == "TRUE")
-        word = scope.word(token)
-        key = fold(word)
-        found = self._vocabulary.inputs.get(key)
-        if found and found.type == "boolean":
+    def _name(self, token: Token, scope: Scope) -> Condition | None:
+        key = fold(scope.word(token))
+        if (found := self._vocabulary.inputs.get(key)) and found.type == "boolean" and not found.shape:
             return Flag(found.name)
         if key in self._vocabulary.terms:
             self.reads.setdefault(key, token)
             return Holds(self._vocabulary.terms[key])
-        if key in ("true", "false"):
-            return Constant(key == "true")
-        if found or as_number(word) is not None:
-            example = f"{word} IS {found.values[0]}" if found and found.values else f"{word} > 0"
-            raise scope.fault("E302", f"`{word}` is not true or false", token, f"test it, as in `{example}`")
-        raise unknown_name(word, token, self._vocabulary, scope)
-
-    def _comparison(self, node: tree.Comparison | tree.Between, context: _Context, depth: int) -> Condition:
-        scope = context.scope
-        comparer = Comparer(node, scope, context.within)
-        try:
-            left = linear(node.left, self._vocabulary, scope, depth)
-        except Fault:
-            if isinstance(node, tree.Comparison) and not context.in_descriptor:
-                self._check_alone(node.right, scope, depth)
-            raise
-        if isinstance(node, tree.Between):
-            return any_of([comparer.between(left, *scope.range(bounds)) for bounds in node.ranges])
-        right, relation = linear(node.right, self._vocabulary, scope, depth), cast(Relation, node.relation)
-        if left.fixed:
-            left, relation, right = right, MIRRORED[relation], left
-        return comparer.against_zero(combine(left, "MINUS", right, node, scope), relation)
-
-    def _check_alone(self, side: Node, scope: Scope, depth: int) -> None:
-        try:
-            linear(side, self._vocabulary, scope, depth)
-        except Fault as fault:
-            self._report.add_fault(fault)
+        return Constant(key == "true") if key in ("true", "false") else None

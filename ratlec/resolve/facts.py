@@ -1,9 +1,10 @@
 """A quick search for contradictions among conditions. What it finds is sure, but it doesn't find all."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Set
 
-from ratle_ir.logic import And, Compare, Condition, Constant, Is, Not, Or, Phrase
+from ratle_ir.logic import And, Compare, Condition, Constant, Is, Not, Or, Phrase, Test
+from ratlec.linear import linear_form
 
 #: An end of an interval: a number, and which way (-1, 0 or 1) it is nudged to leave that number out.
 End = tuple[float, int]
@@ -14,7 +15,9 @@ _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "="}
 class Facts:
     """The interval in which each quantity is assumed to lie. A truth is a quantity that is 0 or 1."""
 
-    def __init__(self) -> None:
+    def __init__(self, partial: Set[str]) -> None:
+        #: Inputs that may be undefined, so that a comparison and its opposite can both be false.
+        self._partial = partial
         self._known: dict[Hashable, tuple[End, End]] = {}
         self._trail: list[tuple[Hashable, tuple[End, End]]] = []
 
@@ -29,7 +32,11 @@ class Facts:
 
     def assume(self, condition: Condition, truth: bool) -> bool:
         """Add that the condition has this truth, and say whether that can be."""
-        if isinstance(condition, Compare):
+        if isinstance(condition, Test) and (linear := linear_form(condition)):
+            return self.assume(linear, truth)
+        if isinstance(condition, Compare) and (
+            truth or self._partial.isdisjoint(dict(condition.coefficients))
+        ):
             return self._compare(condition, truth)
         if isinstance(condition, And | Or):
             if isinstance(condition, And) == truth:

@@ -9,6 +9,8 @@ from ratle_ir.logic import And, Compare, Condition, Holds, Is, Not, Or, Phrase
 from ratlec import printer
 from ratlec.limits import MAX_NESTING, MAX_PHRASE, MAX_PHRASES
 from ratlec.report import Fault, Report
+from ratlec.resolve import names
+from ratlec.resolve.expressions import Expressions, Site
 from ratlec.resolve.scope import Scope
 from ratlec.resolve.shares import share
 from ratlec.resolve.vocabulary import Descriptor, Group, Property, Quantifier, Vocabulary
@@ -26,12 +28,16 @@ def any_of(parts: list[Condition]) -> Condition:
 
 
 class Phrases:
-    def __init__(self, vocabulary: Vocabulary, report: Report, describe: Describe) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, expressions: Expressions, report: Report, describe: Describe
+    ) -> None:
+        self._expressions = expressions
         self._vocabulary, self._report, self._describe = vocabulary, report, describe
         self._choices = {
             (key, fold(value)): (found.name, value)
             for key, found in vocabulary.inputs.items()
             for value in found.values
+            if not found.shape
         }
         self._plain: dict[str, list[tuple[Descriptor, dict[str, str]]]] = {}
         self._patterns: list[tuple[Descriptor, list[str]]] = []
@@ -58,12 +64,44 @@ class Phrases:
             return
         self._report.abandon("E506", message, self._outermost, "give a repeated part a name with INFER")
 
+    def is_test(self, node: tree.Phrase, scope: Scope) -> bool:
+        """Whether it names values of a ONE_OF element, or of an input that may be undefined."""
+        subject, analysis = node.subject, self._vocabulary.analysis
+        if node.quantifier:
+            return False
+        if isinstance(subject, Token) and not (scope.subject and scope.means_subject(subject)):
+            found = self._vocabulary.inputs.get(fold(scope.word(subject)))
+            if not found or not (found.shape or found.name in analysis.partial):
+                return False
+        elif self._is_record(subject, scope):
+            return False
+        else:
+            found = analysis.input_of(self._expressions.value(subject, Site(scope)))
+        quality = node.quality
+        while isinstance(quality, tree.Prefix | tree.Junction):
+            quality = quality.part if isinstance(quality, tree.Prefix) else quality.parts[0]
+        described = isinstance(quality, Token) and any(self._matches(scope.word(quality)))
+        return bool(found and found.values) and not described
+
+    def _is_record(self, subject: Token | tree.Element, scope: Scope) -> bool:
+        """Whether it is an element with all its fields, such as `Cars[1]`."""
+        if isinstance(subject, Token):
+            return scope.subject is not None and self._is_record(*scope.subject)
+        array = self._vocabulary.arrays.get(fold(scope.word(subject.name)))
+        return bool(array and array.fields and not subject.field)
+
+    def _subject(self, node: tree.Phrase, scope: Scope) -> tuple[str, tuple[tree.Element, Scope] | None]:
+        """The words before IS, and the element that they are if they are no name."""
+        if isinstance(node.subject, Token):
+            return scope.word(node.subject), scope.subject if scope.means_subject(node.subject) else None
+        return scope.one_line(self._report.text(node.subject)), (node.subject, scope)
+
     def is_choice(self, node: tree.Phrase, scope: Scope) -> bool:
         """Whether the phrase only names a value of a ONE_OF input, and so has nothing to work out."""
         quality = node.quality.part if isinstance(node.quality, tree.Prefix) else node.quality
         if node.quantifier or not isinstance(quality, Token):
             return False
-        return (fold(scope.word(node.subject)), fold(scope.word(quality))) in self._choices
+        return (fold(self._subject(node, scope)[0]), fold(scope.word(quality))) in self._choices
 
     def resolve(self, node: tree.Phrase, scope: Scope, within: float | None, depth: int) -> Condition:
         if not self._open:
@@ -79,7 +117,7 @@ class Phrases:
     def _described(
         self, node: tree.Phrase, token: Token, scope: Scope, within: float | None, depth: int
     ) -> Condition:
-        subject, word = scope.word(node.subject), scope.word(token)
+        (subject, element), word = self._subject(node, scope), scope.word(token)
         if choice := self._choices.get((fold(subject), fold(word))):
             return Is(*choice)
         matches = list(self._matches(word))
@@ -93,7 +131,8 @@ class Phrases:
         self._open.append((fold(subject), fold(word)))
         try:
             for descriptor, bound in matches:
-                inner = Scope(descriptor.scope.bindings | {"object": subject} | bound, related)
+                bindings = descriptor.scope.bindings | {"object": subject} | bound
+                inner = Scope(bindings, related, descriptor.scope.parameters, True, element)
                 try:
                     meanings.append(self._describe(descriptor.meaning, inner, within, depth + 2))
                 except Fault as fault:
@@ -131,21 +170,17 @@ class Phrases:
                 yield from self._bindings(pieces[2:], rest[end:], bound | {pieces[1]: rest[:end]})
 
     def _no_descriptor(self, node: tree.Phrase, token: Token, scope: Scope) -> Fault:
-        subject, word = scope.word(node.subject), scope.word(token)
+        subject, word = self._subject(node, scope)[0], scope.word(token)
         found = self._vocabulary.inputs.get(fold(subject))
         if found and found.values:
-            message, hint = (
-                f"`{found.name}` has no value called `{word}`",
-                f"it is one of {', '.join(found.values)}",
-            )
-            return Fault("E203", message, token, hint, scope.related, word, found.values)
+            return names.no_value(word, token, found, scope)
         if fold(word) in self._vocabulary.properties:
             hint = f"put a quantifier first, as in `Some {subject} {node.verb} {word}`"
             return scope.fault("E301", f"`{word}` is a property, not a descriptor", token, hint)
         choosers = [
             other for other in self._vocabulary.inputs.values() if fold(word) in map(fold, other.values)
         ]
-        if choosers and not found:
+        if choosers and not found and isinstance(node.subject, Token):
             message, hint = f"no input is called `{subject}`", f"`{word}` is a value of `{choosers[0].name}`"
             return Fault(
                 "E201", message, node.subject, hint, scope.related, subject, [c.name for c in choosers]
@@ -166,6 +201,7 @@ class Phrases:
         self, node: tree.Phrase, first: Token, scope: Scope, within: float | None, depth: int
     ) -> Condition:
         quantifier = _look_up("quantifier", self._vocabulary.quantifiers, first, scope)
+        assert isinstance(node.subject, Token)
         group = self._group(node.subject, scope)
         properties: dict[str, Property] = {}
 
@@ -221,9 +257,7 @@ def _logic(node: Node, leaf: Callable[[Token, int], Condition], scope: Scope, de
         return And(parts) if node.operator == "AND" else Or(parts)
     if isinstance(node, tree.Prefix) and node.operator == "NOT":
         return Not(_logic(node.part, leaf, scope, depth + 1))
-    raise scope.fault(
-        "E306", "IS takes names, joined by NOT, AND and OR", node, "move this out of the parentheses"
-    )
+    raise names.not_a_quality(node, scope)
 
 
 def _as_written(piece: str, word: str) -> str:

@@ -1,21 +1,28 @@
 """What `?(Name)` stands for at some place, and how we came to be there."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ratle_ir import fold
+from ratle_ir import Parameter, fold
 from ratlec.limits import MAX_NAME, MAX_NUMBER
 from ratlec.report import Fault, Related
 from ratlec.syntax.tokens import NUMBER, SPLICE
-from ratlec.syntax.tree import Node, Range, Token
+from ratlec.syntax.tree import Element, Node, Range, Token
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """`bindings` go by folded name. `related` are the FOREACHs and phrases around, innermost first."""
+    """`bindings` go by folded name. `related` are the FOREACHs and phrases around, innermost first.
+
+    `parameters` are the program's. In a descriptor, `subject` is the element before IS, if that is no name.
+    """
 
     bindings: dict[str, str] = field(default_factory=dict)
     related: Related = ()
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    in_descriptor: bool = False
+    subject: "tuple[Element, Scope] | None" = None
 
     def fault(self, code: str, message: str, at: Node, hint: str = "") -> Fault:
         return Fault(code, message, at, hint, self.related)
@@ -41,6 +48,13 @@ class Scope:
         """Source text with those of its splices filled in that have a value."""
         return SPLICE.sub(lambda splice: self.bindings.get(fold(splice[1]), splice[0]), text)
 
+    def one_line(self, text: str) -> str:
+        """The source text of an expression, filled in and without its comments."""
+        return " ".join(self.fill(re.sub("#.*", "", text)).split())
+
+    def means_subject(self, token: Token) -> bool:
+        return (splice := SPLICE.fullmatch(token.text)) is not None and fold(splice[1]) == "object"
+
     def new_name(self, token: Token) -> str:
         name = self.word(token)
         if not name.isidentifier():
@@ -52,13 +66,18 @@ class Scope:
         text = self.word(token)
         value = as_number(text)
         if value is None:
-            raise self.fault("E207", f"expected a number, not `{text}`", token, "write one such as `0.5`")
+            named = self.parameters.get(fold(name := text.lstrip("+-")))
+            if named is None or named.tunable:
+                hint = (
+                    "this is never tuned: make it a CONST" if named else "write one such as `0.5`, or a CONST"
+                )
+                raise self.fault("E207", f"expected a number, not `{text}`", token, hint)
+            value = named.value * (-1) ** text.removesuffix(name).count("-")
         if not abs(value) <= MAX_NUMBER:
             raise self.fault("E207", "this number is too large", token, f"the limit is {MAX_NUMBER:g}")
         return value
 
-    def range(self, bounds: Range) -> tuple[float, float]:
-        low, high = self.number(bounds[0]), self.number(bounds[1])
+    def ordered(self, low: float, high: float, bounds: Range) -> tuple[float, float]:
         if low > high:
             at = Node(bounds[0].start, bounds[1].end)
             raise self.fault("E208", "this range runs backwards", at, f"write [{high:g}, {low:g}]")

@@ -8,22 +8,16 @@ from ratlec.limits import MAX_NESTING
 from ratlec.report import Fault, Report
 from ratlec.resolve.conditions import Conditions
 from ratlec.resolve.expand import Entry
+from ratlec.resolve.expect import Expectations, Expected
+from ratlec.resolve.expressions import Expressions
+from ratlec.resolve.names import check_readable
 from ratlec.resolve.scope import Scope
 from ratlec.resolve.spans import Spans
-from ratlec.resolve.vocabulary import Vocabulary, check_readable
+from ratlec.resolve.targets import Targets
+from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.syntax import tree
 from ratlec.syntax.tokens import STARTERS
 from ratlec.syntax.tree import Node, Token
-
-_NEAR_ACTIONS = ("ELSE", "ELSEIF", "END", "DO_NOT", "PREFER", "NEVER", "INFER", "REMEMBER", "MULTIACTION")
-_MISPLACED = {
-    "NOT": "write `DO_NOT`",
-    "OR": "alternatives go in parentheses: `(Left OR Right)`",
-    **dict.fromkeys(
-        ("AND", "THEN"), "list conclusions with nothing between, or make a plan with MULTIACTION"
-    ),
-    **dict.fromkeys(_NEAR_ACTIONS, "an action must come before this"),
-}
 
 
 @dataclass(slots=True)
@@ -49,13 +43,19 @@ class Advice:
     forgets: list[str]
     defined: dict[str, tuple[Token, Scope]]
     conditions: Conditions
+    expected: list[Expected]
 
 
 def resolve_statements(
-    entries: list[Entry], vocabulary: Vocabulary, earlier: Iterable[str], report: Report, spans: Spans
+    entries: list[Entry],
+    vocabulary: Vocabulary,
+    expressions: Expressions,
+    earlier: Iterable[str],
+    report: Report,
+    spans: Spans,
 ) -> Advice:
     """Resolve the statements. `earlier` are the ids of earlier rules. New terms join the vocabulary."""
-    resolver = _Resolver(vocabulary, earlier, report, spans)
+    resolver = _Resolver(vocabulary, expressions, earlier, report, spans)
     for entry in entries:
         if isinstance(entry.node, tree.If):
             resolver.declare_terms(entry.node, entry.scope)
@@ -65,13 +65,27 @@ def resolve_statements(
         except Fault as fault:
             report.add_fault(fault)
     forgets = list(dict.fromkeys(resolver.forgets))
-    return Advice(list(resolver.drafts.values()), forgets, resolver.defined, resolver.conditions)
+    return Advice(
+        list(resolver.drafts.values()), forgets, resolver.defined, resolver.conditions, resolver.expected
+    )
 
 
 class _Resolver:
-    def __init__(self, vocabulary: Vocabulary, earlier: Iterable[str], report: Report, spans: Spans) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        expressions: Expressions,
+        earlier: Iterable[str],
+        report: Report,
+        spans: Spans,
+    ) -> None:
         self.vocabulary, self.report, self.spans = vocabulary, report, spans
-        self.conditions = Conditions(vocabulary, report, spans)
+        self.conditions = Conditions(vocabulary, expressions, report, spans)
+        self.targets, self.expectations = (
+            Targets(vocabulary, expressions),
+            Expectations(vocabulary, expressions, report),
+        )
+        self.expected: list[Expected] = []
         self.drafts: dict[str | int, Draft] = {}
         self.forgets: list[str] = []
         self.defined: dict[str, tuple[Token, Scope]] = {}
@@ -86,16 +100,17 @@ class _Resolver:
                 pending += reversed([*(c for _, branch in node.branches for c in branch), *node.otherwise])
             elif isinstance(node, tree.Conclusion) and node.keyword in ("INFER", "REMEMBER"):
                 try:
-                    self._declare_term(node.names[0], scope)
+                    self._declare_term(_first_word(node), scope)
                 except Fault as fault:
                     self.report.add_fault(fault)
 
     def _declare_term(self, token: Token, scope: Scope) -> None:
         name = scope.new_name(token)
         check_readable(name, token, scope)
-        if fold(name) in self.vocabulary.inputs:
-            hint = "inputs and terms share their names: call the term something else"
-            raise scope.fault("E204", f"`{name}` is already an input", token, hint)
+        if self.vocabulary.declares(fold(name)):
+            what = "a parameter" if fold(name) in self.vocabulary.parameters else "an input"
+            hint = "inputs, parameters and terms share their names: call the term something else"
+            raise scope.fault("E204", f"`{name}` is already {what}", token, hint)
         self.vocabulary.terms.setdefault(fold(name), name)
         self.defined.setdefault(fold(name), (token, scope))
 
@@ -103,6 +118,9 @@ class _Resolver:
         node, scope = entry.node, entry.scope
         if isinstance(node, tree.Forget):
             self._forget(node.name, scope)
+            return
+        if isinstance(node, tree.Expect):
+            self.expected += self.expectations.resolve(node, scope)
             return
         phrases = self.conditions.unexpanded
         statement = self._loop(node, scope) if isinstance(node, tree.Loop) else self._if(node, scope, 0)
@@ -157,7 +175,12 @@ class _Resolver:
             message = f"this nests more than {MAX_NESTING} levels deep"
             self.report.abandon("E502", message, node, "join the conditions with AND, or use ELSEIF")
         branches = [
-            logic.Branch(self.conditions.resolve(test, scope, depth), self._conclusions(nodes, scope, depth))
+            self.spans.add(
+                logic.Branch(
+                    self.conditions.resolve(test, scope, depth), self._conclusions(nodes, scope, depth)
+                ),
+                Node(test.start, nodes[-1].end),
+            )
             for test, nodes in node.branches
         ]
         return logic.If(tuple(branches), self._conclusions(node.otherwise, scope, depth))
@@ -165,58 +188,67 @@ class _Resolver:
     def _conclusions(self, nodes: list[Node], scope: Scope, depth: int) -> tuple[logic.Conclusion, ...]:
         conclusions: list[logic.Conclusion] = []
         for node in nodes:
-            if not isinstance(node, tree.Conclusion | tree.Plan):
-                conclusions.append(self._if(node, scope, depth + 1))
-            elif isinstance(node, tree.Plan) or node.keyword in ("DO", "DO_NOT", "PREFER"):
-                if self._is_statement(node, scope):
-                    break
-                conclusions.append(self._act(node, scope))
-            elif node.keyword == "NEVER":
-                conclusions.append(logic.Never(self._actions(node.names, scope)))
-            elif term := self.vocabulary.terms.get(fold(scope.fill(node.names[0].text))):
-                conclusions.append(logic.Infer(term) if node.keyword == "INFER" else logic.Remember(term))
+            if self._is_statement(node, scope):
+                break
+            try:
+                if conclusion := self._conclusion(node, scope, depth):
+                    conclusions.append(self.spans.add(conclusion, node))
+            except Fault as fault:
+                self.report.add_fault(fault)
         return tuple(conclusions)
 
-    def _is_statement(self, node: tree.Conclusion | tree.Plan, scope: Scope) -> bool:
+    def _conclusion(self, node: Node, scope: Scope, depth: int) -> logic.Conclusion | None:
+        if not isinstance(node, tree.Conclusion | tree.Assignment | tree.Plan):
+            return self._if(node, scope, depth + 1)
+        if isinstance(node, tree.Plan) or node.keyword not in ("NEVER", "INFER", "REMEMBER"):
+            return self._act(node, scope, depth)
+        if isinstance(node, tree.Assignment):
+            return self.targets.limit(node, scope, depth)
+        if node.keyword == "NEVER":
+            return logic.Never(self._actions(node.names, scope))
+        if term := self.vocabulary.terms.get(fold(scope.fill(_first_word(node).text))):
+            return logic.Infer(term) if node.keyword == "INFER" else logic.Remember(term)
+        return None
+
+    def _is_statement(self, node: Node, scope: Scope) -> bool:
         """Report a statement's keyword that was read as an action, as the words after it were."""
-        word = node.names[0].text if isinstance(node, tree.Conclusion) else ""
-        if word.upper() not in STARTERS or fold(word) in self.vocabulary.actions:
+        word = _first_word(node).text if isinstance(node, tree.Conclusion) and node.keyword == "DO" else ""
+        if (
+            word.upper() not in STARTERS
+            or fold(word) in self.vocabulary.actions.keys() | self.vocabulary.action_arrays
+        ):
             return False
         hint = "only an IF can stand inside an IF; is an `END` missing before this?"
         self.report.add_fault(scope.fault("E108", f"`{word}` cannot be part of an IF", node, hint))
         return True
 
-    def _act(self, node: tree.Conclusion | tree.Plan, scope: Scope) -> logic.Act:
+    def _act(self, node: tree.Step | tree.Plan, scope: Scope, depth: int = 0) -> logic.Act:
         if isinstance(node, tree.Plan):
-            return logic.Plan(tuple(self._step(step, scope) for step in node.steps))
-        return self._step(node, scope)
+            return self.spans.add(
+                logic.Plan(tuple(self._step(step, scope, depth) for step in node.steps)), node
+            )
+        return self._step(node, scope, depth)
 
-    def _step(self, node: tree.Conclusion, scope: Scope) -> logic.Step:
-        actions = self._actions(node.names, scope)
-        if node.keyword == "PREFER":
-            return logic.Prefer(actions, self._actions(node.worse, scope))
-        return logic.Do(actions) if node.keyword == "DO" else logic.DoNot(actions)
+    def _step(self, node: tree.Step, scope: Scope, depth: int) -> logic.Step:
+        step: logic.Step
+        if isinstance(node, tree.Assignment):
+            step = self.targets.setting(node, scope, depth)
+        elif node.keyword == "PREFER":
+            step = logic.Prefer(self._actions(node.names, scope), self._actions(node.worse, scope))
+        else:
+            step = (logic.Do if node.keyword == "DO" else logic.DoNot)(self._actions(node.names, scope))
+        return self.spans.add(step, node)
 
-    def _actions(self, tokens: list[Token], scope: Scope) -> tuple[str, ...]:
-        names = []
-        for token in tokens:
+    def _actions(self, nodes: list[tree.Target], scope: Scope) -> tuple[logic.Target, ...]:
+        targets = []
+        for node in nodes:
             try:
-                names.append(self._action(token, scope))
+                targets.append(self.targets.action(node, scope))
             except Fault as fault:
                 self.report.add_fault(fault)
-        return tuple(dict.fromkeys(names))
+        return tuple(dict.fromkeys(targets))
 
-    def _action(self, token: Token, scope: Scope) -> str:
-        word, actions = scope.word(token), self.vocabulary.actions
-        if found := actions.get(fold(word)):
-            return found.name
-        known = [action.name for action in actions.values()]
-        hint = (
-            f"there are {', '.join(known[:12])}" if known else "declare it with ACTION, or USE a vocabulary"
-        )
-        known += _NEAR_ACTIONS
-        if fold(word) in self.vocabulary.terms:
-            known, hint = [], f"it is a term: write `INFER {word}`"
-        elif word.upper() in _MISPLACED:
-            known, hint = [], _MISPLACED[word.upper()]
-        raise Fault("E202", f"no action is called `{word}`", token, hint, scope.related, word, known)
+
+def _first_word(node: tree.Conclusion) -> Token:
+    first = node.names[0]
+    return first if isinstance(first, Token) else first.name

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ratle_ir import ADVICE_WEIGHT, Delta, RatleError, Rule, logic
 from ratle_ir.delta import Scalar
+from ratlec.linear import linear_form
 from ratlec.soar.words import operator_of, soar_name
 
 _BARE = re.compile(r"(?![a-z][0-9]+$)[a-z][a-z0-9*_-]*", re.IGNORECASE)
@@ -52,12 +53,21 @@ def _clauses(
                 yield from _clauses(part.otherwise, reached)
             case logic.Do() | logic.DoNot() | logic.Never():
                 weight = {"do": ADVICE_WEIGHT, "do_not": -ADVICE_WEIGHT}.get(part.kind)
-                yield from ((given, action, weight) for action in part.actions)
+                yield from ((given, action, weight) for action in _named(part.actions))
             case logic.Prefer():
-                yield from ((given, action, ADVICE_WEIGHT / 2) for action in part.better)
-                yield from ((given, action, -ADVICE_WEIGHT / 2) for action in part.worse)
+                yield from ((given, action, ADVICE_WEIGHT / 2) for action in _named(part.better))
+                yield from ((given, action, -ADVICE_WEIGHT / 2) for action in _named(part.worse))
+            case logic.Set() | logic.Limit():
+                raise _Unsayable("a numeric action")
             case _:
                 raise _Unsayable("a term" if part.kind in ("infer", "remember") else "a plan or a loop")
+
+
+def _named(targets: Iterable[logic.Target]) -> Iterator[str]:
+    for target in targets:
+        if not isinstance(target, str):
+            raise _Unsayable("a computed index")
+        yield target
 
 
 def _condition(condition: logic.Condition) -> str:
@@ -76,6 +86,10 @@ def _condition(condition: logic.Condition) -> str:
             return _input(name, "true")
         case logic.Is(name, value):
             return _input(name, _symbol(soar_name(value)))
+        case logic.Test():
+            if linear := linear_form(condition):
+                return _condition(linear)
+            raise _Unsayable("an array, a named number or arithmetic")
         case logic.Compare():
             return _comparison(condition)
     raise _Unsayable("a term")

@@ -64,7 +64,7 @@ class Words:
     """The values of each attribute: `state` by its plain name, and the same for each of the `operators`."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        inputs, actions = vocabulary.inputs.values(), vocabulary.actions.values()
+        inputs, actions = [x for x in vocabulary.inputs.values() if not x.shape], vocabulary.actions.values()
         self.state = _table([("superstate", "nil"), ("type", "state")]) | _table(vocabulary.attributes)
         named: dict[str, list[Thing]] = defaultdict(list)
         for found in inputs:

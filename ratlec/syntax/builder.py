@@ -32,8 +32,13 @@ def _pairs(ranges: Parts) -> list[Range]:
     return [(low, high) for low, high, _ in ranges]
 
 
+def _listed(brackets: Parts | None) -> Parts:
+    """What stands between the commas."""
+    return brackets[1::2] if brackets else []
+
+
 class Builder:
-    items = conclusions = ranges = staticmethod(_grow)
+    items = conclusions = ranges = intervals = staticmethod(_grow)
 
     def environment(self, parts: Parts) -> Node:
         return tree.Environment(*_extent(parts), parts[1])
@@ -42,13 +47,25 @@ class Builder:
         return tree.Use(*_extent(parts), parts[1])
 
     def input(self, parts: Parts) -> Node:
-        return tree.Input(*_extent(parts), parts[1], parts[2:-2], parts[-1])
+        return tree.Input(*_extent(parts), parts[1], _listed(parts[2]), parts[3:-2], parts[-1])
+
+    def field(self, parts: Parts) -> Node:
+        return tree.Input(*_extent(parts), parts[0], [], parts[1:], None)
+
+    def fields(self, parts: Parts) -> Node:
+        return tree.Clause(*_extent(parts), "FIELDS", [], fields=parts[2:-1:2])
 
     def clause(self, parts: Parts) -> Node:
         keyword = parts[0].type
-        values = parts[1][:2] if keyword == "IN" else parts[2:-1:2] if keyword == "ONE_OF" else parts[1:2]
+        if keyword == "IN":
+            return tree.Clause(*_extent(parts), keyword, [], _pairs(parts[1:])[0])
+        values = parts[2:-1:2] if keyword == "ONE_OF" else parts[1:2]
         box = [(name, _pairs(ranges)) for name, ranges in parts[3] or ()] if keyword == "OF" else []
-        return tree.Clause(*_extent(parts), keyword, values, box)
+        return tree.Clause(*_extent(parts), keyword, values, box=box)
+
+    def parameter(self, parts: Parts) -> Node:
+        keyword, name, _, value, limits = parts
+        return tree.Parameter(*_extent(parts), name, keyword.type, value, limits and limits.bounds)
 
     def box(self, parts: Parts) -> Parts:
         dimensions: Parts = []
@@ -63,11 +80,17 @@ class Builder:
         return parts[1:4:2] + parts[4:]
 
     def actions(self, parts: Parts) -> Node:
-        actions = [(named[0], [n for n in named[3:-1:2] if n]) for named in parts[1:-1:2]]
-        return tree.Actions(*_extent(parts), actions[0][0], actions, parts[-1] or [])
+        return tree.Actions(*_extent(parts), parts[1].name, parts[1:-1:2], parts[-1] or [])
 
-    def named_action(self, parts: Parts) -> Parts:
+    def named_action(self, parts: Parts) -> Node:
+        name, shape, *rest = parts
+        point, clauses = (rest[0][2:-1:2], []) if rest and isinstance(rest[0], list) else ([], rest)
+        return tree.Action(*_extent(parts), name, _listed(shape), point, clauses)
+
+    def listed(self, parts: Parts) -> Parts:
         return parts
+
+    point = bound = listed
 
     def operator(self, parts: Parts) -> Parts:
         return parts[1::2]
@@ -89,8 +112,6 @@ class Builder:
         bounds = bound[:2] if relation.type == "IN" else [bound]
         return tree.Quantifier(*_extent(parts), name, bool(summed), relation.text.lower(), bounds, width)
 
-    bound = named_action
-
     def band(self, parts: Parts) -> Any:
         return parts[1]
 
@@ -101,7 +122,22 @@ class Builder:
         return Token(sign.start, number.end, "NUMBER", sign.text + number.text)
 
     def foreach(self, parts: Parts) -> Node:
-        return tree.Foreach(*_extent(parts), parts[1], parts[4:-3:2], parts[-2])
+        _, variables, _, rows, items, _ = parts
+        return tree.Foreach(
+            *_extent(parts), variables, rows if isinstance(rows, tree.Count) else _listed(rows), items
+        )
+
+    def count(self, parts: Parts) -> Node:
+        return tree.Count(*_extent(parts), parts[0], parts[2])
+
+    def expect(self, parts: Parts) -> Node:
+        return tree.Expect(*_extent(parts), parts[1] or [], parts[3::2])
+
+    def given(self, parts: Parts) -> Parts:
+        return parts[::2]
+
+    def outcome(self, parts: Parts) -> Node:
+        return tree.Outcome(*_extent(parts), bool(parts[0]), parts[1])
 
     def row(self, parts: Parts) -> Parts:
         return parts[1::2] or parts
@@ -123,7 +159,7 @@ class Builder:
     def conditional(self, parts: Parts) -> Node:
         return tree.If(parts[0].start, parts[-1].end, parts[1:-3:2], parts[-2] or [])
 
-    branch = setting
+    branch = generator = setting
 
     def choice(self, parts: Parts) -> Node:
         return tree.Conclusion(parts[0].start, parts[-1].end, "DO", self.row(parts), [])
@@ -136,6 +172,9 @@ class Builder:
 
     def prefer(self, parts: Parts) -> Node:
         return tree.Conclusion(parts[0].start, parts[3].end, "PREFER", parts[1].names, parts[3].names)
+
+    def assignment(self, parts: Parts) -> Node:
+        return tree.Assignment(parts[0].start, parts[3].end, parts[0].type, *parts[1:])
 
     def plan(self, parts: Parts) -> Node:
         return tree.Plan(parts[0].start, parts[-1].end, parts[1:-1])
@@ -156,7 +195,7 @@ class Builder:
         return tree.Between(*_extent(parts), parts[0], _pairs(parts[2]))
 
     def phrase(self, parts: Parts) -> Node:
-        first, second, verb, quality = parts
+        first, second, (verb, quality) = parts[0], parts[1] if len(parts) == 4 else None, parts[-2:]
         quantifier, subject = (first, second) if second else (None, first)
         return tree.Phrase(first.start, quality.end, quantifier, subject, verb.type, quality)
 
@@ -166,6 +205,14 @@ class Builder:
 
     def call(self, parts: Parts) -> Node:
         return tree.Call(parts[0].start, parts[-1].end, parts[0], parts[2::2])
+
+    def element(self, parts: Parts) -> Node:
+        indices = _listed(parts[1]) if isinstance(parts[1], list) else []
+        return tree.Element(*_extent(parts), parts[0], indices, parts[-1] if len(parts) > 2 else None)
+
+    def comprehension(self, parts: Parts) -> Node:
+        function, _, body, _, loops, _, where, _ = parts
+        return tree.Comprehension(*_extent(parts), function, body, loops, where)
 
     def group(self, parts: Parts) -> Node:
         inner: Node = parts[1]

@@ -20,7 +20,7 @@ from ratlec.syntax.tree import Node, Token
 #: No level of nesting puts more than ten entries on the parser's stack.
 _MAX_STACK = 10 * MAX_NESTING
 #: Each of these that is on the stack is a level of nesting, but for the outermost IF.
-_LEVELS = (("IF", "NOT", "AND", "OR"), ("FOREACH",), ("MINUS", "PLUS"))
+_LEVELS = (("IF", "NOT", "AND", "OR"), ("FOREACH",), ("MINUS", "PLUS"), ("LSQB",))
 _ANY_KEYWORD = frozenset(KEYWORDS)
 
 #: The automaton's states, outermost first. It is empty at the start of a file.

@@ -2,6 +2,7 @@
 
 from ratlec.limits import MAX_FAULTY_TOKENS
 from ratlec.report import Report, Source
+from ratlec.syntax.keywords import settle
 from ratlec.syntax.machine import Stack, TooDeep, after, build, refuse_depth
 from ratlec.syntax.tokens import tokenize
 from ratlec.syntax.tree import Node, Token
@@ -12,7 +13,7 @@ def parse(source: Source, report: Report) -> list[Node]:
 
     The tokens are recognized before any tree is built, so that a fault late in a file is found soon.
     """
-    errors, rest = report.errors, tokenize(source, report)
+    errors, rest = report.errors, settle(tokenize(source, report))
     tokens: list[Token] = []
     stack: Stack | None = ()
     try:

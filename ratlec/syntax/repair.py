@@ -17,12 +17,21 @@ from ratlec.syntax.tree import Token
 
 #: How many tokens before an error its cause may lie, and how many after it an edit is judged on.
 _LOOK_BACK, _LOOK_AHEAD = 4, 12
-_MISSING = ("THEN", "END", "DO", "UNTIL", "REPEAT", ")", "]", "}", ":", ",", "::=", "IN", "TO", "AND")
+_MISSING = ("THEN", "END", "DO", "UNTIL", "REPEAT", ")", "]", "}", ":", ",", "::=", "IN", "TO", "AND", "=")
 _OPENERS = ("IF", "WHILE", "REPEAT", "FOREACH", "MULTIACTION")
 _ENDS = ("ENDIF", "END_IF", "ENDWHILE", "ENDFOR", "EDN", "ENDD", "FI")
 _SYNONYMS = {
     **{"ELIF": "ELSEIF", "FOR": "FOREACH", "INT": "INTEGER", "BOOL": "BOOLEAN", "WHEN": "IF"},
-    **{":": "THEN", "=": "::=", "THEN": "DO", "DO": "THEN"},
+    **{
+        ":": "THEN",
+        "=": "::=",
+        "THEN": "DO",
+        "DO": "THEN",
+        "IF": "WHERE",
+        "FOREACH": "FOR",
+        "TO": "..",
+        "::=": "=",
+    },
 }
 #: To find the cause of an error, these are read as keywords everywhere, unless the file declares them.
 _FIRM = {*STARTERS, "THEN", "ELSE", "ELSEIF", "END", "UNTIL", "AND", "OR", "IN"}
@@ -215,6 +224,10 @@ class _Repairer:
 
 
 def _hint(token: Token, expected: list[str]) -> str:
+    if token.type == "DOT":
+        return "only an array has fields, as in `Cars[0].X`; a file's name goes in quotes"
+    if token.type == "EQUAL" and "DO_NOT" in expected:
+        return "give a numeric action its value with SET: `SET Name = ...`"
     if token.type == "RELATION" and "AND" in expected:
         return "join two comparisons with AND, or write `X IN [low, high]`"
     if token.type == "OR" and "DO_NOT" in expected:
@@ -228,5 +241,6 @@ def _hint(token: Token, expected: list[str]) -> str:
     if "TRUE" in expected:
         return "expected a condition" if "NOT" in expected else "expected a number or an input"
     operators = ("PLUS", "MINUS", "STAR", "SLASH", "DIV", "MOD", "EQUAL", "IN", "WITHIN", "ARE")
+    expected = [kind for kind in expected if kind not in ("DOT", "LSQB")] or expected
     words = [_WORDS[kind] for kind in expected if len(expected) < 4 or kind not in operators]
     return "expected " + " or ".join(filter(None, (", ".join(words[:-1]), words[-1])))

@@ -9,23 +9,26 @@ from ratlec.report import Report, Source
 from ratlec.syntax.tree import Node, Token
 
 #: The keywords that begin a declaration, and those that begin anything at the top of a file.
-DECLARERS = ("ENVIRONMENT", "USE", "INPUT", "ACTION", "ATTRIBUTE", "DESCRIPTOR", "PROPERTY", "QUANTIFIER")
-STARTERS = (*DECLARERS, "FOREACH", "RULE", "FORGET", "IF", "WHEN", "REPEAT", "WHILE")
+DECLARERS = (
+    *("ENVIRONMENT", "USE", "INPUT", "ACTION", "PARAM", "CONST"),
+    *("ATTRIBUTE", "DESCRIPTOR", "PROPERTY", "QUANTIFIER"),
+)
+STARTERS = (*DECLARERS, "FOREACH", "RULE", "FORGET", "EXPECT", "IF", "WHEN", "REPEAT", "WHILE")
 KEYWORDS = (
     *STARTERS,
     *("AT", "INTEGER", "BOOLEAN", "ONE_OF", "IN", "OF", "WITH", "SUM", "WITHIN", "STRENGTH"),
+    *("FROM", "FIELDS", "FOR", "WHERE", "SET"),
     *("THEN", "ELSEIF", "ELSE", "END", "UNTIL", "DO"),
     *("DO_NOT", "PREFER", "TO", "MULTIACTION", "NEVER", "INFER", "REMEMBER"),
     *("NOT", "AND", "OR", "TRUE", "FALSE", "IS", "ARE", "DIV", "MOD"),
 )
-FUNCTIONS = {"ABS": 1, "SQRT": 1, "ATAN2": 2}
 
 #: The grammar's name for each keyword and symbol.
 TYPES = {
     **{keyword: keyword for keyword in KEYWORDS},
     **dict.fromkeys(("<", "<=", ">", ">=", "!="), "RELATION"),
     **{"(": "LPAR", ")": "RPAR", "[": "LSQB", "]": "RSQB", "{": "LBRACE", "}": "RBRACE"},
-    **{",": "COMMA", ":": "COLON", "=": "EQUAL", "::=": "DEFINES"},
+    **{",": "COMMA", ":": "COLON", "=": "EQUAL", "::=": "DEFINES", ".": "DOT", "..": "DOTS"},
     **{"+": "PLUS", "-": "MINUS", "*": "STAR", "/": "SLASH"},
 }
 
@@ -35,8 +38,7 @@ _HABITS = {
 }
 _STRAYS = {
     "?": "a splice is written `?(Name)`",
-    ".": "a name has no dots, and a file's name goes in quotes",
-    "^": "there are no powers: multiply, in a derived input",
+    "^": "there are no powers: multiply",
 }
 _QUOTES = "'\u2018\u2019\u201c\u201d\u201e"
 _BLANK = r"\s\u200b\ufeff"
@@ -44,7 +46,7 @@ _LETTER = rf"[^\x00-@\[-^`{{-\x7f{_BLANK}{_QUOTES}≤≥≠\xd7]"
 SPLICE = re.compile(r"\?\([ \t]*([^\s()?]+)[ \t]*\)")
 _SPLICE = SPLICE.pattern.replace("([^", "(?:[^")
 _DIGITS = r"[0-9]++(?:_[0-9]++)*+"
-NUMBER = re.compile(rf"(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?")
+NUMBER = re.compile(rf"(?:{_DIGITS}(?:\.(?!\.)(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?")
 _TOKEN = re.compile(
     rf"""(?:[{_BLANK};]++|\#[^\n]*+)*+(?:
         (?P<split>(?i:do[{_BLANK}]++not|don['\u2019]t)(?!\w))
@@ -53,7 +55,7 @@ _TOKEN = re.compile(
       | (?P<STRING>"[^"\n]*+")
       | (?P<quoted>["{_QUOTES}][^"{_QUOTES}\n]*+["{_QUOTES}]?)
       | (?P<comment>//[^\n]*+)
-      | (?P<symbol>::=|[<>!=:]=|<>|=[<>]|&&|\|\||.)
+      | (?P<symbol>::=|\.\.|[<>!=:]=|<>|=[<>]|&&|\|\||.)
       | \Z)""",
     re.VERBOSE,
 )

@@ -1,5 +1,6 @@
 """The syntax tree. Every node knows the offsets at which its text starts and ends."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -17,7 +18,7 @@ class Token(Node):
     text: str
 
 
-Range = tuple[Token, Token]
+Range = tuple[Node, Node]
 
 
 @dataclass(slots=True, eq=False)
@@ -51,6 +52,33 @@ class Call(Node):
 
 
 @dataclass(slots=True, eq=False)
+class Element(Node):
+    """`name[indices].field`, with either part or both."""
+
+    name: Token
+    indices: list[Node]
+    field: Token | None
+
+
+@dataclass(slots=True, eq=False)
+class Count(Node):
+    """`first..last`."""
+
+    first: Node
+    last: Node
+
+
+@dataclass(slots=True, eq=False)
+class Comprehension(Node):
+    """`function(body FOR variable IN source, ... WHERE where)`. A source is a Count or an array."""
+
+    function: Token
+    body: Node
+    loops: list[tuple[Token, Node]]
+    where: Node | None
+
+
+@dataclass(slots=True, eq=False)
 class Comparison(Node):
     left: Node
     relation: str
@@ -74,9 +102,13 @@ class Phrase(Node):
     """`[quantifier] subject IS quality`."""
 
     quantifier: Token | None
-    subject: Token
+    subject: Token | Element
     verb: str
     quality: Node
+
+
+#: An action, or an element of an array of actions.
+Target = Token | Element
 
 
 @dataclass(slots=True, eq=False)
@@ -84,13 +116,26 @@ class Conclusion(Node):
     """`keyword` is DO for plain actions, or else DO_NOT, PREFER, NEVER, INFER or REMEMBER."""
 
     keyword: str
-    names: list[Token]
-    worse: list[Token]
+    names: list[Target]
+    worse: list[Target]
+
+
+@dataclass(slots=True, eq=False)
+class Assignment(Node):
+    """`SET target = value`, or `NEVER target relation value`."""
+
+    keyword: str
+    target: Target
+    relation: Token
+    value: Node
+
+
+Step = Conclusion | Assignment
 
 
 @dataclass(slots=True, eq=False)
 class Plan(Node):
-    steps: list[Conclusion]
+    steps: list[Step]
 
 
 @dataclass(slots=True, eq=False)
@@ -104,9 +149,9 @@ class Loop(Node):
     """A REPEAT, which has an `until` and may have a `condition` (its WHEN), or a WHILE."""
 
     condition: Node | None
-    action: Conclusion | Plan
+    action: Step | Plan
     until: Node | None
-    then: Conclusion | Plan | None
+    then: Step | Plan | None
 
 
 @dataclass(slots=True, eq=False)
@@ -126,8 +171,20 @@ class Forget(Node):
 @dataclass(slots=True, eq=False)
 class Foreach(Node):
     variables: list[Token]
-    rows: list[list[Token]]
+    rows: list[list[Token]] | Count
     items: list[Node]
+
+
+@dataclass(slots=True, eq=False)
+class Outcome(Node):
+    never: bool
+    choice: Node
+
+
+@dataclass(slots=True, eq=False)
+class Expect(Node):
+    given: list[Node]
+    outcomes: list[Outcome]
 
 
 @dataclass(slots=True, eq=False)
@@ -146,24 +203,47 @@ class Environment(Declaration):
 
 @dataclass(slots=True, eq=False)
 class Clause(Node):
-    """Part of an INPUT: its keyword, what follows that, and the dimensions of a WITH."""
+    """Part of an INPUT: its keyword, what follows that, and the parts of IN, WITH or FIELDS."""
 
     keyword: str
     values: list[Token]
-    box: list[tuple[Token, list[Range]]]
+    bounds: Range | None = None
+    box: Sequence[tuple[Token, list[Range]]] = ()
+    fields: Sequence["Input"] = ()
 
 
 @dataclass(slots=True, eq=False)
 class Input(Declaration):
+    """An INPUT, or one of its FIELDS."""
+
+    shape: list[Node]
     clauses: list[Clause]
     formula: Node | None
 
 
 @dataclass(slots=True, eq=False)
-class Actions(Declaration):
-    """Names, each with its point if it has one. `operator` is the last one's."""
+class Action(Declaration):
+    """A named action, which may have a `point`; or, with `clauses`, a numeric one."""
 
-    actions: list[tuple[Token, list[Token]]]
+    shape: list[Node]
+    point: list[Token]
+    clauses: list[Clause]
+
+
+@dataclass(slots=True, eq=False)
+class Parameter(Declaration):
+    """PARAM or CONST."""
+
+    keyword: str
+    value: Node
+    bounds: Range | None
+
+
+@dataclass(slots=True, eq=False)
+class Actions(Declaration):
+    """`operator` is the last one's."""
+
+    actions: list[Action]
     operator: list[tuple[Token, Token]]
 
 

@@ -3,8 +3,11 @@
 A program is a list of (rule name, statement), and everything in it is a tuple that starts with its kind.
 """
 
+import math
 import operator
-from collections import Counter
+from collections import Counter, defaultdict
+
+from tests.compiler.plain_arithmetic import compute
 
 RELATIONS = {
     "<": operator.lt,
@@ -62,12 +65,16 @@ def strength(rule):
 
 
 class Interpreter:
-    """One episode. After each step, `advised`, `forbidden` and `terms` say what the advice says."""
+    """One episode. After each step, `advised`, `forbidden` and `terms` say what the advice says.
+
+    For each numeric action, `settings` are (value, weight) and `limits` (relation, value). With those,
+    `taken` is the set of the ones that got the value which was set.
+    """
 
     def __init__(self, program):
         self.program = program
         self.remembered = set()
-        self.running = [[] for _ in program]  # for each statement: (steps, index, role) that it advised
+        self.running = [[] for _ in program]  # for each statement: (steps, index, role, what that step named)
 
     def step(self, inputs, taken=None):
         self.inputs, self.terms = inputs, self.remembered
@@ -76,21 +83,28 @@ class Interpreter:
             reached = [c for _, s in self.program if s[0] == "if" and s[1] == level for c in self.reached(s)]
             self.terms = self.terms | {c[1] for c in reached if c[0] == "INFER"}
         self.advised, self.forbidden, self.remembered = Counter(), set(), set()
+        self.settings, self.limits = defaultdict(list), defaultdict(list)
         for at, (rule, statement) in enumerate(self.program):
-            self.running[at] = self.advance(statement, self.running[at], taken)
-            for steps, index, _ in self.running[at]:
-                self.advise(steps[index], strength(rule))
+            self.running[at] = [
+                (steps, index, role, self.advise(steps[index], strength(rule)))
+                for steps, index, role in self.advance(statement, self.running[at], taken)
+            ]
         self.advised = {action: total for action, total in self.advised.items() if total}
 
     def advance(self, statement, running, taken):
-        followed = [(steps, at + 1, role) for steps, at, role in running if follows(steps[at], taken)]
+        followed = [
+            (steps, at + 1, role) for steps, at, role, named in running if follows(steps[at], named, taken)
+        ]
         going_on = [(steps, at, role) for steps, at, role in followed if at < len(steps)]
         pass_ended = any(role == "body" and at == len(steps) for steps, at, role in followed)
         if statement[0] == "if":
             reached = list(self.reached(statement))
-            self.forbidden |= {action for c in reached if c[0] == "NEVER" for action in c[1]}
+            self.forbidden |= {action for c in reached if c[0] == "NEVER" for action in self.named(c[1])}
+            for _, targets, relation, value in (c for c in reached if c[0] == "limit"):
+                for name in self.named(targets):
+                    self.limits[name].append((relation, float(compute(value, self.inputs))))
             self.remembered |= {c[1] for c in reached if c[0] == "REMEMBER"}
-            starts = [(c, "") for c in reached if c[0] in ("DO", "DO_NOT", "PREFER", "plan")]
+            starts = [(c, "") for c in reached if c[0] in ("DO", "DO_NOT", "PREFER", "SET", "plan")]
         else:
             kind, condition, action, until, then = statement
             stop = self.holds(until) if kind == "repeat" else not self.holds(condition)
@@ -105,10 +119,21 @@ class Interpreter:
             yield from self.reached(conclusion) if conclusion[0] == "if" else [conclusion]
 
     def advise(self, step, scale):
-        for action in step[1]:
-            self.advised[action] += scale * {"DO": 2, "DO_NOT": -2, "PREFER": 1}[step[0]]
-        for action in step[2] if step[0] == "PREFER" else ():
+        named = self.named(step[1])
+        for action in named:
+            if step[0] != "SET":
+                self.advised[action] += scale * {"DO": 2, "DO_NOT": -2, "PREFER": 1}[step[0]]
+            elif not math.isnan(value := float(compute(step[2], self.inputs))):
+                self.settings[action].append((value, 2 * scale))
+        for action in self.named(step[2]) if step[0] == "PREFER" else ():
             self.advised[action] -= scale
+        return named
+
+    def named(self, targets):
+        """A target is a name, or (array, size, index)."""
+        picks = [(x[0], x[1], compute(x[2], self.inputs)) for x in targets if not isinstance(x, str)]
+        picked = {f"{array}[{int(index)}]" for array, size, index in picks if index in range(size)}
+        return picked | {x for x in targets if isinstance(x, str)}
 
     def holds(self, condition):
         match condition:
@@ -120,6 +145,8 @@ class Interpreter:
                 return not self.holds(part)
             case ("word", word):
                 return word == "TRUE" or word in self.terms or self.inputs.get(word) == 1
+            case ("test", expression):
+                return compute(expression, self.inputs) == 1
             case ("color", value):
                 return COLORS[self.inputs["Color"]] == value
             case ("phrase", text):
@@ -130,5 +157,5 @@ class Interpreter:
         raise ValueError(condition)
 
 
-def follows(step, taken):
-    return (taken in step[1]) != (step[0] == "DO_NOT")
+def follows(step, named, taken):
+    return bool(named & taken if step[0] == "SET" else taken in named) != (step[0] == "DO_NOT")

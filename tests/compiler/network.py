@@ -1,61 +1,47 @@
-"""A slow and obvious evaluator of deltas, written from docs/ir.md alone."""
+"""Steps a delta through an episode on the reference evaluator, one observation at a time."""
 
-import math
 from collections import defaultdict
-from dataclasses import dataclass
+
+import numpy as np
+
+from ratle_ir.evaluator import evaluate, remember
 
 
-@dataclass
 class Step:
-    units: dict
-    totals: dict  # by target, with each source as it is
-    fired: dict  # by target, with each source rounded to 0 or 1
-    leaks: dict  # by target, the magnitude that sources below ½ add
+    """One row of the evaluator's result, by name. An option of a control is a pair: its name and value."""
 
-    @property
-    def forbidden(self):
-        return {
-            target[7:] for target, total in self.totals.items() if target[:7] == "forbid:" and total > 0.5
-        }
-
-    @property
-    def advised(self):
-        return {
-            target[7:]: total for target, total in self.fired.items() if target[:7] == "action:" and total
-        }
+    def __init__(self, delta, result):
+        self.result = result
+        options = [action.name for action in delta.actions]
+        options += [
+            (x.name, n) for x in delta.controls if x.integer for n in range(int(x.low), int(x.high) + 1)
+        ]
+        self.units = {unit.id: result.values[f"unit:{unit.id}"].item() for unit in delta.units}
+        self.advised = {x: vote for x, vote in zip(options, result.votes[0].tolist(), strict=True) if vote}
+        self.scores = dict(zip(options, result.scores[0].tolist(), strict=True))
+        self.forbidden = {x for x, legal in zip(options, result.legal[0], strict=True) if not legal}
+        self.targets = {name: x.item() for name, x in result.targets.items() if not np.isnan(x).any()}
+        self.bounds = {name: (low.item(), high.item()) for name, (low, high) in result.bounds.items()}
+        self.reward = result.values["reward"].item()
+        #: For each action, the magnitude that sources below ½ add.
+        self.leaks = defaultdict(float)
+        for link in delta.links:
+            if link.target.startswith("action:") and (value := result.values[link.source].item()) < 0.5:
+                self.leaks[link.target] += value * abs(link.weight)
 
 
 class Network:
-    """One episode. A term unit that is missing counts as false."""
+    """One episode."""
 
     def __init__(self, delta):
-        self.delta = delta
-        self.into = defaultdict(list)
-        for link in delta.links:
-            self.into[link.target].append((link.source, link.weight))
-        self.outputs = [target for target in self.into if not target.startswith("unit:")]
-        self.terms = {f"unit:{term.unit}": 0.0 for term in delta.terms}
-        self.previous = {unit.id: 0.0 for unit in delta.units}
+        self.delta, self.last = delta, None
 
     def step(self, inputs, taken=None):
-        values = self.terms | {f"input:{name}": value for name, value in inputs.items()}
-        values |= {f"previous:{unit}": value for unit, value in self.previous.items()}
-        values |= {f"taken:{action.name}": float(action.name == taken) for action in self.delta.actions}
-        units = {}
-        for unit in self.delta.units:
-            total = unit.bias + sum(
-                weight * values[source] for source, weight in self.into[f"unit:{unit.id}"]
-            )
-            value = float(total > 0) if unit.activation == "step" else (1 + math.tanh(total / 2)) / 2
-            units[unit.id] = values[f"unit:{unit.id}"] = value
-        self.previous = units
-        links = {target: [(values[source], w) for source, w in self.into[target]] for target in self.outputs}
-        return Step(
-            units,
-            {target: sum(value * w for value, w in pairs) for target, pairs in links.items()},
-            {target: sum(w for value, w in pairs if value > 0.5) for target, pairs in links.items()},
-            {
-                target: sum(value * abs(w) for value, w in pairs if value < 0.5)
-                for target, pairs in links.items()
-            },
-        )
+        """`taken` is the last action's name, or else the value that it gave each control."""
+        names = [action.name for action in self.delta.actions]
+        action = names.index(taken) if taken in names else -1
+        if self.delta.controls:
+            action = [(taken or {}).get(control.name, np.nan) for control in self.delta.controls]
+        memory = remember(self.delta, self.last, [action]) if self.last else {}
+        self.last = evaluate(self.delta, {name: np.asarray(x)[None] for name, x in inputs.items()}, memory)
+        return Step(self.delta, self.last)

@@ -47,7 +47,7 @@ def test_emit_prints_each_stage(ratlec):
     )
     assert "\n  branches: Prefix\n    operator: NOT\n" in ratlec("a.rtl --emit parse").stdout
     assert "IF NOT NOT Spin IS Up THEN" in ratlec("a.rtl --emit resolve").stdout
-    assert "IF NOT NOT Spin > 0 THEN" in ratlec("a.rtl --emit operationalize").stdout
+    assert "IF NOT NOT Spin > 0 WITHIN 0.6 THEN" in ratlec("a.rtl --emit operationalize").stdout
     assert len(ratle_ir.loads(ratlec("a.rtl --emit lower").stdout).units) == 3
     assert len(ratle_ir.loads(ratlec("a.rtl --emit optimize").stdout).units) == 1
     assert ratlec("a.rtl -O0").stdout == ratlec("a.rtl --emit lower").stdout

@@ -7,7 +7,7 @@ import pytest
 
 import ratle_ir
 from ratle_ir import RatleError
-from ratlec import compile_file, compile_text, decompile, rebuild
+from ratlec import compile_text, decompile, rebuild
 from tests.compiler.network import Network
 
 FIXTURE = Path(__file__).parents[1] / "ir" / "fixtures" / "format1.json"
@@ -32,7 +32,7 @@ def test_notes_become_comments():
 def test_a_phrase_whose_meaning_has_moved_is_spelled_out():
     delta, moved = compile_text(PHRASE), compile_text(PHRASE.replace("0.05", "0.03"))
     text = decompile(rebuild(delta.model_copy(update={"rules": moved.rules})))
-    assert text.endswith("IF Velocity > 0.03 THEN Coast END\n")
+    assert text.endswith("IF Velocity > 0.03 WITHIN 0.014 THEN Coast END\n")
 
 
 def test_used_files_are_written_in(tmp_path):
@@ -49,15 +49,15 @@ def test_a_vocabulary_is_spelled_out_where_the_declarations_do_not_give_it():
     again = compile_text(decompile(delta))
     assert (again.environment, again.inputs, again.actions) == (
         delta.environment,
-        tuple(
-            replace(item, double=False) for item in delta.inputs
-        ),  # Source computes in the inputs' own type.
+        tuple(replace(found, double=False) for found in delta.inputs),
         delta.actions,
     )
     assert again.attributes == delta.attributes
-    assert [rule.digest for rule in again.rules] == [
-        r.digest for r in compile_file(FIXTURE.with_suffix(".rtl")).rules
+    weights = [
+        [link.weight for link in x.links if link.source.startswith("input:")] for x in (again, rebuild(delta))
     ]
+    assert weights[0] == pytest.approx(weights[1])
+    assert [unit.activation for unit in again.units] == [unit.activation for unit in rebuild(delta).units]
 
 
 def test_an_unnamed_rule_with_a_strength_is_given_a_name():

@@ -18,6 +18,9 @@ PROPERTY Tall ::= Height IN [50, 80]  PROPERTY Old ::= Age IN [50, 80]
 QUANTIFIER Many ::= SUM > 10
 ACTION Walk
 """
+ROAD = """INPUT Speed IN [0, 9]  INPUT Queue[8] INTEGER IN [0, 20]  ACTION Send[8]
+INPUT Cars[5] FIELDS (Present BOOLEAN, X IN [-1, 1], Kind ONE_OF (Car, Van))
+"""
 EARLIER = CAR + "RULE Fast: IF Velocity > 0.05 THEN INFER Fast END"
 FILES = {
     "a.rtl": b'USE "b.rtl"',
@@ -48,12 +51,32 @@ CASES = {
     "wrong_kinds": CAR
     + "INPUT Gear ONE_OF (Low, High)\nIF PushLeft OR Low OR Velocity OR Position + 1 THEN INFER Odd END\n"
     + "IF Odd > 0 OR Gear IS Hihg OR Geer IS Low THEN Odd END",
-    "not_linear": CAR
-    + "IF Velocity * Position > 0 OR 1 / Position > 0 THEN Coast END\n"
-    + "IF SQRT(Position) > 0 OR ABS(Position) > ABS(Velocity) OR SIN(Position) > 0 THEN Coast END",
+    "arrays": ROAD
+    + "IF Queue > 0 OR Queue[8] > 0 OR Queue[1, 2] > 0 OR Queue[Speed] > 0 OR Speed[0] > 0 THEN Send[0] END\n"
+    + "IF Cars[0] > 0 OR Cars[0].Presnt OR Present OR Cars[1].Kind IS Vann OR Cars[1].X THEN Send END",
+    "aggregates": ROAD
+    + "IF ANY(Queue) OR SUM(Speed) > 0 OR SUM(Queue, Queue) > 0 OR CONT(Cars.Present) > 0 THEN Send[0] END\n"
+    + "IF ARGMIN(i + j FOR i IN 0..1, j IN 0..1) = 0 OR ANY(i > 0 FOR i IN 0..Speed) THEN Send[0] END\n"
+    + "IF ANY(c.X > 0 WITHIN 1 FOR c IN Cars) OR ANY(speed > Speed FOR speed IN Queue) THEN Send[0] END",
+    "loop_past_the_end": ROAD + "IF SUM(Queue[i] FOR i IN 0..8) > 3 THEN Send[0] END",
+    "comprehension_syntax": ROAD
+    + "IF ANY(c.X > 0 FOR c IN Cars IF c.Present) THEN Send[0] END\n"
+    + "IF SUM(Queue[i] FOR i IN 0 TO 3) > 0 THEN Send[ARGMIN(Queue) END\nUSE robot.rtl",
+    "parameters": "PARAM Level = 50 IN [10, 40]\nPARAM Size = 3\nCONST Top = 2 IN [0, 3]\nINPUT Row[Size]\n"
+    + "INPUT Bins[4]\nINPUT size\nACTION Go\nIF Bins[ROUND(Size)] > 0 THEN Go END",
+    "numeric_actions": "INPUT Heat IN [0, 99]\nACTION Torque IN [-2, 2]\nACTION Idle\nACTION Gear INTEGER\n"
+    + "IF Heat > 1 THEN Torque NEVER Torque = 1 SET Torqe = 1 END\nIF Heat > 2 THEN Torque = 1 END\n"
+    + "IF Heat > 3 THEN SET Torque 1 END",
+    "named_actions": CAR + "IF Velocity > 0 THEN SET Coast = 1 NEVER Coast > 1 Coast[0] END",
+    "malformed_expectations": CAR
+    + "INPUT Twice ::= 2 * Position\nEXPECT Twice = 1 THEN Coast\nEXPECT Position > 0 THEN Coast\n"
+    + "EXPECT Position = 0, Position = 1 THEN Coast\nEXPECT THEN Coast OR PushLeft",
+    "unmet_expectations": CAR
+    + "RULE Swing: IF Velocity > 0 THEN PushRight END\nEXPECT Velocity = 0.01 THEN PushLeft\n"
+    + "EXPECT Velocity = 0 THEN PushRight\nEXPECT Velocity = 0.01 THEN NEVER Coast",
     "arithmetic": CAR
     + "INPUT Ratio ::= Position DIV 0\nINPUT Angle ::= ATAN2(Position)\nINPUT Early ::= Late\nINPUT Late\n"
-    + "IF Position / (2 - 2) > 1e999 OR Position * 1e60 * 1e60 > 0 THEN Coast END",
+    + "IF Position / (2 - 2) > 1e999 THEN Coast END",
     "cycle_of_terms": CAR + "IF Second THEN INFER First END\nIF First OR Velocity > 0 THEN INFER Second END",
     "cycle_of_descriptors": CAR + "DESCRIPTOR Odd ::= ?(Object) IS Odd\nIF Position IS Odd THEN Coast END",
     "cycle_of_files": 'USE "a.rtl"',
@@ -78,7 +101,8 @@ CASES = {
     + "IF Many Trees ARE (Height > 5) THEN Walk END",
     "after_earlier": "FORGET Fats\nIF Fast THEN NEVER Coast END\nIF Fast OR Position > 0 THEN INFER Fast END",
     "out_of_range": CAR + "IF Velocity > 0.7 OR ABS(Position) < -1 THEN Coast END",
-    "bands": "INPUT Speed\nINPUT Fuel IN [0, 1]\nACTION Go\nIF Speed > 3 AND Fuel = 0.5 THEN Go END",
+    "bands": "INPUT Speed\nINPUT Fuel IN [0, 1]\nACTION Go\n"
+    + "DESCRIPTOR Fast ::= ?(Object) > 3\nIF Speed IS Fast AND Fuel = 0.5 THEN Go END",
     "never_fires": CAR
     + "IF Position > 0.2 AND Position < 0.1 THEN Coast END\n"
     + "IF Velocity > 0 THEN Coast ELSEIF Velocity > 0.01 THEN PushLeft END\n"

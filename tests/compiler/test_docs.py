@@ -36,8 +36,8 @@ def test_python_runs(name):
 
 def test_the_hand_written_delta_is_the_rule_that_it_looks_like():
     written = ratle_ir.loads(blocks("ir", "json")[0])
-    compiled = compile_text("USE cart_pole IF Angle > 0 THEN PushRight END")
-    first, second = (Network(delta).step({"Angle": 0.01}).totals for delta in (written, compiled))
+    compiled = compile_text("USE cart_pole IF Angle > 0 WITHIN 0.042 THEN PushRight END")
+    first, second = (Network(delta).step({"Angle": 0.01}).scores for delta in (written, compiled))
     assert first == approx(second, abs=0.001)
 
 

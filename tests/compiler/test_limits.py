@@ -30,7 +30,7 @@ def test_an_and_of_5000_terms():
     network = Network(compile_text(f"{HEAD}{terms}IF P THEN INFER T4999 END IF {wide} THEN A NEVER B END"))
     for true in (0, 1):
         step = network.step({"P": true, "X": 51.5})
-        assert step.totals["action:A"] == pytest.approx(2 * true, abs=0.2)
+        assert step.scores["A"] == pytest.approx(2 * true, abs=0.2)
         assert step.forbidden == ({"B"} if true else set())
 
 
@@ -38,7 +38,7 @@ def test_a_chain_of_2000_infers():
     network = Network(compile_text(HEAD + chain(2000) + "IF T0 THEN A NEVER B END"))
     for true in (0, 1):
         step = network.step({"P": true, "X": 0})
-        assert step.totals["action:A"] == pytest.approx(2 * true, abs=0.2)
+        assert step.scores["A"] == pytest.approx(2 * true, abs=0.2)
         assert step.forbidden == ({"B"} if true else set())
 
 
@@ -72,6 +72,22 @@ PAST = {
     "spliced name": ("E504", f"FOREACH v IN {{{'x' * 150}}} INPUT ?(v)?(v) END"),
     "phrase": ("E506", doubling(25)),
     "pattern": ("E506", f"DESCRIPTOR {'?(a)?(b)?(c)?(d)?(e)'}z ::= P IF X IS {'a' * 150} THEN A END"),
+    "count": ("E503", "FOREACH i IN 0..999 FOREACH j IN 0..999 IF P THEN A END END END"),
+    "array": ("E508", "INPUT Image[1000, 1001]"),
+    "fields": ("E508", "INPUT Image[1000, 1000] FIELDS (Red, Green)"),
+    "actions": ("E508", "ACTION Send[1000000000]"),
+    "comprehension": ("E508", "IF SUM(i FOR i IN 0..2000000000) > 0 THEN A END"),
+    "nest": ("E508", "INPUT V[1001] IF ANY(ALL(a > b FOR a IN V) FOR b IN V) THEN A END"),
+    "loops": ("E508", f"IF ANY(P FOR {', '.join(f'v{n} IN 0..0' for n in range(17))}) THEN A END"),
+    "work": ("E508", "INPUT V[1000000] FOREACH i IN 0..99 IF SUM(V) > ?(i) THEN A END END"),
+    "ranges": ("E508", "IF " + "(" * 40 + "X" + " IN [0, 1], [2, 3])" * 40 + " THEN A END"),
+    "indices": ("E502", "INPUT V[2] INTEGER IF " + "V[" * 500 + "0" + "]" * 500 + " > 0 THEN A END"),
+    "given values": (
+        "E507",
+        "PARAM K = 1 INPUT D0 ::= K "
+        + "".join(f"INPUT D{n + 1} ::= D{n} + D{n} " for n in range(40))
+        + "IF D40 > 1 THEN NEVER A END",
+    ),
     "copies": ("E507", chain(1500, "NEVER B")),
 }
 

@@ -17,9 +17,14 @@ INPUT P BOOLEAN  INPUT Q BOOLEAN  INPUT R BOOLEAN  ACTION A, B
 ZERO = dict.fromkeys(["X", "Y", "N", "Color", "P", "Q", "R"], 0)
 
 
-def truths(condition, name, values, conclusion="A", target="action:A"):
-    delta = compile_text(f"{HEAD} IF {condition} THEN {conclusion} END")
-    return [Network(delta).step(ZERO | {name: value}).totals[target] for value in values]
+def steps(condition, name, values, conclusion="A"):
+    """In a descriptor, a comparison is fuzzy."""
+    delta = compile_text(f"{HEAD} DESCRIPTOR So ::= {condition} IF It IS So THEN {conclusion} END")
+    return [Network(delta).step(ZERO | {name: value}) for value in values]
+
+
+def truths(condition, name, values):
+    return [step.scores["A"] for step in steps(condition, name, values)]
 
 
 def kinds(text, **options):
@@ -68,11 +73,15 @@ def test_intervals(condition, true, false):
     ("relation", "expected"), [("<", [1, 0, 0]), ("<=", [1, 1, 0]), (">", [0, 0, 1]), (">=", [0, 1, 1])]
 )
 def test_never_is_exact_at_its_threshold(relation, expected):
-    assert truths(f"X {relation} 50", "X", [49.999, 50, 50.001], "NEVER A", "forbid:A") == expected
+    assert [
+        len(x.forbidden) for x in steps(f"X {relation} 50", "X", [49.999, 50, 50.001], "NEVER A")
+    ] == expected
 
 
 def test_never_reads_only_frozen_steps_that_nothing_else_reads():
-    delta = compile_text(HEAD + "IF X > 5 THEN INFER Far REMEMBER Far END  IF Far AND P THEN B NEVER A END")
+    delta = compile_text(
+        HEAD + "IF X > 5 WITHIN 1 THEN INFER Far REMEMBER Far END  IF Far AND P THEN B NEVER A END"
+    )
     frozen = {unit.id for unit in delta.units if unit.frozen}
     assert frozen == {unit.id for unit in delta.units if unit.activation == "step"}
     for link in delta.links:
@@ -89,7 +98,7 @@ def test_units_have_no_more_weight_than_they_need():
 
 @pytest.mark.parametrize(("count", "sharpened"), [(60, 0), (80, 80)])
 def test_comparisons_are_sharpened_only_where_very_many_add_up(count, sharpened):
-    rules = "".join(f"IF X > {n} THEN A END " for n in range(count))
+    rules = "".join(f"IF X > {n} WITHIN 1 THEN A END " for n in range(count))
     assert kinds(rules + "IF X < 5 THEN B END").count("sharpen") == sharpened
 
 
@@ -147,8 +156,12 @@ def test_exact_rules():
         (0, ("a*1",)),
         (-0.25, ("a*2",)),
     ]
-    steps = [Network(delta).step(ZERO | {"X": x, "P": 1}).totals for x in (4.999, 5, 5.001)]
-    assert [list(totals.values()) for totals in steps] == [[0, 3, 0], [-0.25, 3, 1], [0, 3, 1]]
+    found = [Network(delta).step(ZERO | {"X": x, "P": 1}) for x in (4.999, 5, 5.001)]
+    assert [[step.scores["A"], step.reward, len(step.forbidden)] for step in found] == [
+        [0, 3, 0],
+        [-0.25, 3, 1],
+        [0, 3, 1],
+    ]
 
 
 def test_rebuild_follows_an_edited_body_and_keeps_notes():

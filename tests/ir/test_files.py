@@ -27,9 +27,9 @@ def test_the_schema_file_is_current_and_admits_the_fixture():
 def test_format_1_still_loads_and_means_the_same():
     delta = load(FIXTURE)
     assert loads(dumps(delta)) == delta
-    inputs = {"Speed": -1, "AtGoal": 0, "Color": 0, "Grove1": 0, "Grove2": 15, "Row": 3, "Heading": 2}
+    inputs = {"Speed": -1, "AtGoal": 0, "Color": 0, "Grove1": 0, "Grove2": 15, "Cell": 14}
     network = Network(delta)
-    first, second = network.step(inputs), network.step(inputs | {"Row": 0}, "Right")
+    first, second = network.step(inputs), network.step(inputs | {"Cell": 2, "Speed": 2}, "Right")
     assert (first.advised, first.forbidden) == ({"Right": 2, "Wait": -1}, {"Left"})
     assert (second.advised, second.forbidden) == ({"Left": 4, "Wait": -1}, set())
 

@@ -18,7 +18,7 @@ from ratle.explain.episodes import Episodes, paired_difference, sample_states, s
 from ratle.explain.experience import Experience, joined
 from ratle.explain.network_policy import AgentPolicy, advice_only
 from ratle.explain.policy import AdvisedPolicy, Policy, best
-from ratle.explain.refining.cases import Cases
+from ratle.explain.refining.cases import Cases, is_linear
 from ratle.explain.refining.drafts import open_up
 from ratle.explain.refining.search import Search
 from ratle.explain.refining.writing import sharpened, written
@@ -107,7 +107,7 @@ def refine(
         selection = _Selection(policy, rebuild, original, care)
         if own:
             return selection.present(selection.enter(rebuild(own)), experience, insist=True)
-        if editable and policy.learns and policy.steps and original.links:
+        if editable and is_linear(given) and policy.learns and policy.steps and original.links:
             overruled = {x.rule for x in verdicts or judge(policy, experience) if x.verdict == "overruled"}
             selection.fit(experience, overruled)
         return selection.present(selection.winner(), experience)

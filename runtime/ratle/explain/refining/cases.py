@@ -15,6 +15,7 @@ from ratle.kernels.jit import Doubles, Flags, Singles
 from ratle_ir import IR_VERSION, Delta, Link, fold, logic
 from ratle_ir.logic import Compare, Condition
 from ratle_ir.verify_rules import parts_of
+from ratlec.linear import linear_form
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -70,6 +71,8 @@ class Cases:
                 return terms[name] if name in terms else self.truth(logic.Constant(False), terms)
             case logic.Phrase():
                 return self.truth(condition.meaning, terms)
+            case logic.Test():
+                return self.truth(linear_form(condition) or logic.Constant(False), terms)
             case logic.Not():
                 return ~self.truth(condition.part, terms)
             case logic.And() | logic.Or():
@@ -95,6 +98,13 @@ class Cases:
         if test.upper is not None:
             return (total >= test.value) & (total <= test.upper)
         return np.asarray(RELATIONS[test.relation](total, test.value))
+
+
+def is_linear(advice: Delta) -> bool:
+    """Whether its rules compare only sums of plain inputs, and name only plain actions."""
+    tests = (part for rule in advice.rules for part in parts_of(rule.body) if isinstance(part, logic.Test))
+    plain = not advice.controls and not any(item.shape for item in advice.inputs)
+    return plain and all(x.name.isidentifier() for x in advice.actions) and all(map(linear_form, tests))
 
 
 def _looks_back(body: tuple[logic.Statement, ...]) -> bool:

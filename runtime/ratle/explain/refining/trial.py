@@ -164,9 +164,13 @@ class Trial:
 def _weights(conclusion: logic.Conclusion) -> list[tuple[str, float]]:
     match conclusion:
         case logic.Do() | logic.DoNot():
-            return [(action, ADVICE if conclusion.kind == "do" else -ADVICE) for action in conclusion.actions]
+            return [
+                (str(action), ADVICE if conclusion.kind == "do" else -ADVICE) for action in conclusion.actions
+            ]
         case logic.Prefer():
-            return [(x, PREFERENCE) for x in conclusion.better] + [(x, -PREFERENCE) for x in conclusion.worse]
+            return [(str(x), PREFERENCE) for x in conclusion.better] + [
+                (str(x), -PREFERENCE) for x in conclusion.worse
+            ]
         case logic.Plan():
             return _weights(conclusion.steps[0])
     return []
