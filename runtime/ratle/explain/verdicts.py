@@ -109,7 +109,7 @@ class _Verdicts:
         self._observer = Observer(policy, trained, parts, experience)
         self._arrived = defaultdict(int, {rule: x.step for x in arrivals for rule in x.added})
         self.statements = by_statement(parts, arrivals)
-        self._names = {x.rule.id: joint_title(group) for group in self.statements for x in group}
+        self._groups = {x.rule.id: (x, group) for group in self.statements for x in group}
 
     @functools.cached_property
     def _beats_random_play(self) -> bool:
@@ -144,7 +144,6 @@ class _Verdicts:
             outcome = "kept"  # A reward may be due on an episode's last observation, where nothing is chosen.
         elif outcome == "kept" and (first.actions or not first.bans):
             outcome = self._if_followed(first)
-        opponents = dict.fromkeys(self._names[rule] for rule, _ in found.opponents.most_common())
         return Verdict(
             rule=first.rule.id,
             name=joint_title(group),
@@ -156,9 +155,16 @@ class _Verdicts:
             strength_then=then,
             strength_now=now,
             advises=bool(first.actions or first.outputs),
-            outvoted_by=tuple(opponents)[:MOST_OPPONENTS] if outcome == "outvoted" else (),
+            outvoted_by=self._opponents(first, found) if outcome == "outvoted" else (),
             members=members,
         )
+
+    def _opponents(self, parts: Parts, found: Adherence) -> tuple[str, ...]:
+        """Each by the name of its row, or by its own if it is of the same FOREACH."""
+        _, own = self._groups[parts.rule.id]
+        others = (self._groups[rule] for rule, _ in found.opponents.most_common())
+        names = (joint_title([other] if group is own else group) for other, group in others)
+        return tuple(dict.fromkeys(names))[:MOST_OPPONENTS]
 
     def _if_followed(self, parts: Parts) -> Outcome:
         """Being followed speaks for a rule only if learning could have dropped it, and achieved something."""

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from ratle_ir import Delta, Rule
 
-_WORDS = re.compile(r"#[^\n]*|\d+\.?\d*(?:e[-+]?\d+)?|\w+|\s+|[<>!]=|.")
+_WORDS = re.compile(r"#[^\n]*|\d+(?:\.(?!\.)\d*)?(?:e[-+]?\d+)?|\w+|\s+|[<>!]=|.")
 _KEYWORD = re.compile(
     "RULE|STRENGTH|IF|THEN|ELSEIF|ELSE|END|AND|OR|NOT|IS|ARE|IN|WITHIN|ABS|TRUE|FALSE|WHEN|REPEAT|UNTIL|WHILE"
     "|DO|DO_NOT|PREFER|TO|MULTIACTION|NEVER|INFER|REMEMBER|FOREACH|sp"
+    "|SET|FOR|WHERE|ANY|ALL|COUNT|SUM|MIN|MAX|ARGMIN|ARGMAX|CLIP|SIGN|ROUND|SIN|COS|SQRT|ATAN2|DIV|MOD"
 )
 #: Longer rules are shown cut short, and are not compared word by word.
 MOST_WORDS = 1_200

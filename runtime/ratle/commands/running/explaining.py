@@ -66,9 +66,8 @@ def tell(
         ):
             summary.parts += _tables(found.verdicts)
             if len(found.verdicts) > MOST_ROWS:
-                summary.parts.append(
-                    f"Of all {len(found.verdicts):,} rules: {wording.tally(found.verdicts)}."
-                )
+                rules = each_rule(found.verdicts)
+                summary.parts.append(f"Of all {len(rules):,} rules: {wording.tally(rules)}.")
         summary.parts += _refined(found, folder) if training.agent.learner.learns and outcome.steps else []
     if options.prune:
         summary.data["pruned"] = list(found.pruned)
@@ -94,10 +93,9 @@ def _tables(verdicts: list[Verdict]) -> list[Table | str]:
         behaviour.add_row(name, outcome, *shares, wording.strength(verdict))
         if verdict.worth:
             worth.add_row(name, *map(wording.change, (verdict.worth.obeyed, verdict.worth.removed)))
+    remarks = ((verdict, wording.remark(verdict)) for verdict in shown)
     notes = [
-        f"{x.name} is {x.verdict}{' ' if x.outvoted_by else '; '}{wording.remark(x)}."
-        for x in shown
-        if wording.remark(x)
+        f"{x.name}: {x.verdict}{' ' if x.outvoted_by else ', but '}{text}." for x, text in remarks if text
     ]
     notes += wording.caveats(shown)
     return [behaviour, *["\n".join(notes)] * bool(notes), *[worth] * bool(worth.row_count)]
