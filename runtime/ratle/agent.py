@@ -16,8 +16,8 @@ from ratle.training.checkpoints.snapshot import Snapshot, capture, rebuild
 from ratle_ir import Delta
 
 if TYPE_CHECKING:
+    from ratle.explain.explanation import Explanation
     from ratle.explain.verdicts import Verdict
-    from ratle.explain.why import Explanation
 
 
 class Agent(BaseAgent):
@@ -98,7 +98,7 @@ class Agent(BaseAgent):
 
         if observation is None:
             return verdicts.verdict_rows(network_policy.AgentPolicy(self))
-        return why.why(self.learner, observation, state, action_mask)
+        return why.why(self.learner, observation, state, action_mask, self.history.arrivals)
 
     def prune(self, episodes: int | None = None) -> "list[Verdict]":
         """Forget the rules that are overruled, outvoted or have faded, and return the verdicts on them."""

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ratle.envs.controls import real_actions
 from ratle.explain.experience import Experience
-from ratle.kernels.jit import Doubles, Flags, Singles, bind
+from ratle.kernels.jit import Doubles, Flags, Record, Singles, bind
+from ratle.network.acting import decide
 from ratle.network.forward import POLICY, evaluate
 from ratle.network.model import Network
 
@@ -31,6 +33,7 @@ class Activations:
     q: Doubles  # [action, row]
     legal: Flags  # [action, row]
     cells: dict[str, Singles]  # [row], by reference
+    experience: Experience
 
 
 def activations(network: Network, experience: Experience, references: Sequence[str] = ()) -> Activations:
@@ -55,7 +58,20 @@ def activations(network: Network, experience: Experience, references: Sequence[s
         found = batch.cells.values[:count, :, 0]
         q[:, part], values[:, part] = batch.q[:count].T, found[:, wanted].T
         legal[:, part] &= found[:, masks].T <= 0.5
-    return Activations(q, legal, dict(zip(references, values, strict=True)))
+    return Activations(q, legal, dict(zip(references, values, strict=True)), experience)
+
+
+def real_controls(network: Network, experience: Experience, how: Record) -> Doubles:
+    """[control, row]: the values that a network with real controls takes, in this manner of choosing."""
+    rows, chunk, like = experience.chosen, _chunk(network), np.zeros(len(network.advice.controls))
+    state, view = _states(network, experience) if has_state(network) else None, network.view(chunk)
+    run, found = bind(decide, network.net, view, chunk, how), []
+    for part in np.split(rows, range(chunk, len(rows), chunk)):
+        view.batch.slots[: len(part)] = experience.slots[part]
+        view.batch.state[: len(part)] = 0 if state is None else state[part]
+        run(network.net, view, len(part), how)
+        found.append(real_actions(view.batch.state[: len(part)], like))
+    return np.concatenate(found).T
 
 
 def _states(network: Network, experience: Experience) -> Doubles:

@@ -66,40 +66,46 @@ class Observer:
         self, policy: AdvisedPolicy, trained: Delta, parts: Sequence[Parts], experience: Experience
     ) -> None:
         alone = advice_only(policy.environment, policy.advice)
-        self._parts, self._allowed = parts, experience.allowed[experience.chosen].T
-        self._advice, self._policy = alone.action_values(experience), policy.action_values(experience)
-        self._obedient = (self._policy.probabilities * (self._advice.probabilities > 0)).sum(0) > 0.5
-        sources = [source for rule in parts for source in rule.sources]
-        self._given = Conclusions(alone.network, experience, sources)
+        self.parts, self._allowed = parts, experience.allowed[experience.chosen].T
+        self.advice, self.policy = alone.action_values(experience), policy.action_values(experience)
+        self._obedient = (self.policy.probabilities * (self.advice.probabilities > 0)).sum(0) > 0.5
+        self.controls, sources = trained.controls, [source for rule in parts for source in rule.sources]
+        self.given = Conclusions(
+            alone.network, experience.observations, activations(alone.network, experience, sources).cells
+        )
         if terms := [link.target for rule in parts for link in rule.terms]:
             self._terms = activations(network_of(policy.environment, trained), experience, terms).cells
 
     def fires(self, parts: Parts) -> Flags:
-        return self._given.any_fires(parts.sources)
+        return self.given.any_fires(parts.sources)
 
     def of_terms(self, parts: Parts) -> Adherence:
         """A definition is followed where the trained network still finds its term true."""
-        held = [self._terms[link.target][self._given.any_fires([link.source])] > 0.5 for link in parts.terms]
+        held = [self._terms[link.target][self.given.any_fires([link.source])] > 0.5 for link in parts.terms]
         return Adherence.plain(np.concatenate([np.zeros(0), *held]))
 
     def of_bans(self, parts: Parts) -> Adherence:
         """A NEVER is followed as far as the policy keeps off what it forbids."""
-        rows = np.flatnonzero(self._given.any_fires([link.source for link in parts.bans]))
-        forbidden = self._given.forbidden(parts.bans, rows)
-        return Adherence.plain(1 - (self._policy.probabilities[:, rows] * forbidden).sum(0))
+        rows = np.flatnonzero(self.given.any_fires([link.source for link in parts.bans]))
+        if not len(rows):
+            return Adherence.plain(np.zeros(0))
+        forbidden = ~self.given.of(parts.bans, rows).legal
+        return Adherence.plain(1 - (self.policy.probabilities[:, rows] * forbidden).sum(0))
 
     def of_actions(self, parts: Parts) -> Adherence:
         """A rule has a say where it sets the actions that it favours most against a legal one."""
         rows = np.flatnonzero(self.fires(parts))
-        votes = self._given.votes(parts.actions, rows)
-        firm = self._given.any_fires([x.source for x in parts.actions if not parts.is_preference(x)])[rows]
+        if not len(rows):
+            return Adherence.plain(np.zeros(0))
+        votes = self.given.of(parts.actions, rows).votes
+        firm = self.given.any_fires([x.source for x in parts.actions if not parts.is_preference(x)])[rows]
         weighed = self._allowed[:, rows] & (firm | (votes != 0))
         favoured = weighed & (votes == np.where(weighed, votes, -np.inf).max(0, initial=-np.inf))
-        opposed = weighed & ~favoured & self._advice.legal[:, rows]
+        opposed = weighed & ~favoured & self.advice.legal[:, rows]
         has_say = opposed.any(0)
         rows, favoured, opposed = rows[has_say], favoured[:, has_say], opposed[:, has_say]
-        followed, margin = _following(self._policy, rows, favoured, opposed)
-        by_advice, _ = _following(self._advice, rows, favoured, opposed)
+        followed, margin = _following(self.policy, rows, favoured, opposed)
+        by_advice, _ = _following(self.advice, rows, favoured, opposed)
         outvoted = self._obedient[rows] & (by_advice < 1 - 1e-9) & (followed >= by_advice - 1e-9)
         return Adherence(
             followed=followed,
@@ -110,23 +116,25 @@ class Observer:
         )
 
     def _opponents(self, rows: Integers, favoured: Flags) -> Counter[str]:
+        """The rules that object to the favoured action that the advice as a whole likes best."""
         if not len(rows):
             return Counter()
         stride = 1 + len(rows) // SAMPLE
-        clashes = self._objections[:, :, rows[::stride]] & np.packbits(favoured[:, ::stride], 0)
-        counts = clashes.any(1).sum(1)
-        return Counter({self._parts[at].rule.id: int(counts[at]) for at in np.flatnonzero(counts).tolist()})
+        rows, favoured = rows[::stride], favoured[:, ::stride]
+        actions = np.where(favoured, np.nan_to_num(self.advice.values[:, rows]), -np.inf).argmax(0)
+        counts = (self._objections[:, actions // 8, rows] >> actions % 8 & 1).sum(1)
+        return Counter({self.parts[at].rule.id: int(counts[at]) for at in np.flatnonzero(counts).tolist()})
 
     @functools.cached_property
     def _objections(self) -> NDArray[np.uint8]:
         """[rule, action in bits, state]: it forbids the action, or ranks the advice's choice above it."""
-        chosen = self._advice.probabilities > 0
-        found = np.zeros((len(self._parts), *np.packbits(chosen, 0).shape), np.uint8)
-        for bits, parts in zip(found, self._parts, strict=True):
-            rows = np.flatnonzero(self.fires(parts))
-            votes = self._given.votes(parts.actions, rows)
-            below = votes < np.where(chosen[:, rows], votes, -np.inf).max(0, initial=-np.inf)
-            bits[:, rows] = np.packbits(below | self._given.forbidden(parts.bans, rows), 0)
+        chosen = self.advice.probabilities > 0
+        found = np.zeros((len(self.parts), *np.packbits(chosen, 0).shape), np.uint8)
+        for bits, parts in zip(found, self.parts, strict=True):
+            if len(rows := np.flatnonzero(self.fires(parts))):
+                own = self.given.of([*parts.actions, *parts.bans], rows)
+                below = own.votes < np.where(chosen[:, rows], own.votes, -np.inf).max(0)
+                bits[:, rows] = np.packbits(below | ~own.legal, 0, bitorder="little")
         return found
 
 

@@ -137,7 +137,8 @@ def sample_states(policy: AdvisedPolicy, states: int | None = None) -> Experienc
     For a policy that keeps none, episodes with some random actions stand in for it.
     """
     states = states or min(STATES, max(FEWEST_STATES, LINK_VALUES // (1 + len(policy.advice.links))))
-    states = min(states, most_rows(policy.environment.task.slots.size))
+    # Each action has several values in each state.
+    states = min(states, most_rows(policy.environment.task.slots.size + 4 * len(policy.environment.actions)))
     remembered = policy.remembered(states // 2)
     parts = [] if remembered is None else [remembered]
     count = sum(map(len, parts))

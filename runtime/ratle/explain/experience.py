@@ -27,6 +27,11 @@ class Experience:
     def __len__(self) -> int:
         return len(self.chosen)
 
+    @property
+    def observations(self) -> Doubles:
+        """[row, slot]: the rows that count, which are not copied if they are all."""
+        return self.slots if len(self) == len(self.slots) else self.slots[self.chosen]
+
     def thinned(self, most: int) -> "Experience":
         if len(self) <= most:
             return self

@@ -1,6 +1,6 @@
 """Policies that run on RATLE's own network: an agent's, its variants, and advice on its own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +8,10 @@ import numpy as np
 from ratle.advice.linker import Linked
 from ratle.envs.sharing import EnvState
 from ratle.envs.task import Env
-from ratle.explain.activations import Activations, activations, has_state
+from ratle.explain.activations import Activations, activations, has_state, real_controls
+from ratle.explain.conclusions import Conclusions
 from ratle.explain.experience import Experience, sample_replay
+from ratle.explain.parts import is_advice
 from ratle.explain.policy import ActionValues, Environment, Episode, Step, Watch, best
 from ratle.kernels.jit import Doubles, Record
 from ratle.learners.memory import Memory
@@ -31,7 +33,7 @@ class NetworkPolicy:
 
     def action_values(self, experience: Experience) -> ActionValues:
         network, way = self.network, self._greedy[0]
-        links = action_links(network.trained(POLICY).links) if way.obey else []
+        links = [link for link in network.trained().links if is_advice(link)] if way.obey else []
         found = activations(network, experience, [link.source for link in links])
         values, options, blind = found.q, found.legal, way.epsilon == 1
         if way.obey:
@@ -40,7 +42,10 @@ class NetworkPolicy:
             values = totals if blind else values
         top = best(values, options)
         values = np.where(found.legal, values, -np.inf)
-        return ActionValues(values, top / np.maximum(top.sum(0), 1), found.legal)
+        ranked = ActionValues(values, top / np.maximum(top.sum(0), 1), found.legal)
+        if network.advice.is_continuous:
+            return replace(ranked, controls=real_controls(network, experience, self._greedy))
+        return ranked
 
     def play(
         self, env: Env, seed: int, *, steps: int = FOREVER, epsilon: float = 0.0, watch: Watch | None = None
@@ -111,17 +116,6 @@ def advice_only(environment: Environment, advice: Delta) -> NetworkPolicy:
     return NetworkPolicy(environment, network_of(environment, own), how, how)
 
 
-def action_links(links: Iterable[Link]) -> list[Link]:
-    return [link for link in links if link.target.startswith("action:")]
-
-
-def action_index(network: Network) -> dict[str, int]:
-    return {f"action:{action.name}": at for at, action in enumerate(network.advice.actions)}
-
-
 def advised(network: Network, found: Activations, links: Sequence[Link]) -> Doubles:
-    """[action, row]: the total of these links to actions, from the sources that fire."""
-    totals, index = np.zeros(found.q.shape), action_index(network)
-    for link in links:
-        totals[index[link.target]] += link.weight * (found.cells[link.source] > 0.5)
-    return totals
+    """[action, row]: how much these links favour each action, from the sources that fire."""
+    return Conclusions(network, found.experience.observations, found.cells).of(links).votes

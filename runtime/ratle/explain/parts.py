@@ -1,4 +1,4 @@
-"""Each rule's own links: to actions, to masks and the reward, and into the terms that it defines."""
+"""Each rule's own links: to actions and SET, to masks and the reward, and into the terms that it defines."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -40,6 +40,11 @@ class Parts:
         return written and abs(link.weight) == abs(PREFERENCE * self.rule.strength)
 
 
+def is_advice(link: Link) -> bool:
+    """Whether a link bears on which action is favoured: a named one, or through SET a number."""
+    return link.target.startswith(("action:", "set:"))
+
+
 def is_ban(link: Link) -> bool:
     """Whether a link comes from NEVER."""
     return link.target.startswith(("forbid:", "limit:"))
@@ -58,7 +63,9 @@ def rule_parts(advice: Delta) -> list[Parts]:
         kind = link.target.partition(":")[0]
         if not link.added and (kind != "unit" or link.target in terms):
             for part in (parts[rule] for rule in link.rules):
-                {"action": part.actions, "unit": part.terms}.get(kind, part.outputs).append(link)
+                {"action": part.actions, "set": part.actions, "unit": part.terms}.get(
+                    kind, part.outputs
+                ).append(link)
     return list(parts.values())
 
 
@@ -75,12 +82,12 @@ def by_statement(parts: Sequence[Parts], arrivals: Sequence[Arrival] = ()) -> li
 
 
 def owners(advice: Delta) -> list[tuple[Link, tuple[str, ...]]]:
-    """Every link to an action, with the rules that it speaks for.
+    """Every link to an action or from a SET, with the rules that it speaks for.
 
     A link that the linker added speaks for the rules that advise through its source, or else define it
     as a term. One from any other unit speaks for none: it is learning's own, like the layers.
     """
-    links = [link for link in advice.links if link.target.startswith("action:")]
+    links = [link for link in advice.links if is_advice(link)]
     speakers: dict[str, dict[str, None]] = defaultdict(dict)
     for link in links:
         if not link.added:
@@ -101,5 +108,8 @@ def title(rule: Rule) -> str:
 
 
 def joint_title(group: Sequence[Parts]) -> str:
-    first, last = title(group[0].rule), title(group[-1].rule)
-    return first if first == last else f"{first} … {last}"
+    return spanning([title(group[0].rule), title(group[-1].rule)])
+
+
+def spanning(names: Sequence[str]) -> str:
+    return names[0] if names[0] == names[-1] else f"{names[0]} … {names[-1]}"

@@ -45,6 +45,8 @@ class ActionValues:
     values: Doubles  # what it ranks actions by, such as Q values or logits; -inf where not legal
     probabilities: Doubles  # the chance that it takes each, when it plays greedily
     legal: Flags  # what the environment's mask and NEVER leave
+    #: [control, state]: the values that it takes, where the advice's actions are real numbers.
+    controls: Doubles = field(default_factory=lambda: np.zeros((0, 0)))
 
 
 class Step(NamedTuple):

@@ -25,6 +25,8 @@ class Strengths:
         if parts.is_valued:
             own = [link.weight for link in trained if not link.added]
             return float(np.mean([link.weight for link in parts.actions])), float(np.mean(own))
+        if given := sum(link.weight for link in parts.actions if link.value is not None):
+            return parts.rule.strength, parts.rule.strength * sum(link.weight for link in trained) / given
         sources = {source: at for at, source in enumerate(dict.fromkeys(x.source for x in parts.actions))}
         targets: dict[str, int] = {}
         weights = np.zeros((2, len(sources), self._actions))

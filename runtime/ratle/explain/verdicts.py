@@ -14,6 +14,7 @@ from ratle.explain.episodes import sample_states
 from ratle.explain.experience import Experience
 from ratle.explain.parts import Parts, by_statement, joint_title, rule_parts
 from ratle.explain.policy import AdvisedPolicy
+from ratle.explain.real_controls import RealObserver
 from ratle.explain.strengths import Strengths
 
 Outcome = Literal["kept", "untested", "unproven", "changed", "outvoted", "overruled", "never fired"]
@@ -106,7 +107,8 @@ class _Verdicts:
     def __init__(self, policy: AdvisedPolicy, experience: Experience) -> None:
         parts, trained, arrivals = rule_parts(policy.advice), policy.trained_advice(), policy.history.arrivals
         self._policy, self._strengths = policy, Strengths(trained, len(policy.environment.actions))
-        self._observer = Observer(policy, trained, parts, experience)
+        observer = RealObserver if trained.is_continuous else Observer
+        self._observer = observer(policy, trained, parts, experience)
         self._arrived = defaultdict(int, {rule: x.step for x in arrivals for rule in x.added})
         self.statements = by_statement(parts, arrivals)
         self._groups = {x.rule.id: (x, group) for group in self.statements for x in group}

@@ -1,87 +1,93 @@
 """Why this action: each Q value, split among the rules and the rest of the network."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ratle.envs.controls import choices_for, real_actions
 from ratle.envs.masks import Masks
-from ratle.envs.spaces import Misfit, choices
+from ratle.envs.spaces import Misfit
 from ratle.errors import TaskError
-from ratle.explain.network_policy import action_index
-from ratle.explain.parts import owners, rule_parts, title
+from ratle.explain.conclusions import Concluded, Conclusions
+from ratle.explain.explanation import Explanation, assignments
+from ratle.explain.parts import by_statement, owners, rule_parts, title
 from ratle.kernels.jit import Doubles, bind
 from ratle.learners.base import Learner
 from ratle.network.acting import FINE, decide
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """Each array has an entry for each action, and `q` is `rest` plus every rule's share."""
-
-    actions: tuple[str, ...]
-    action: str | None  # the one that `predict` takes, if any is legal
-    q: Doubles  # in the environment's rewards
-    rules: dict[str, Doubles]  # by the rule's id
-    rest: Doubles
-    firing: tuple[str, ...]  # the ids of the rules that fire, with their conditions as now trained
-    forbidden: dict[str, tuple[str, ...]]  # by action: the NEVER rules that mask it
-    names: dict[str, str]  # by the rule's id: its name, or else its file and line
-
-    def __str__(self) -> str:
-        noticeable = 1e-3 * np.ptp(self.q)
-        shown = [r for r, x in self.rules.items() if r in self.firing or np.abs(x).max() > noticeable]
-        rows = [(self.names[rule], self.rules[rule]) for rule in shown]
-        rows += [("the rest", self.rest), ("Q", self.q)]
-        left, width = max(len(name) for name, _ in rows), max(10, *map(len, self.actions)) + 2
-        lines = [" " * left + "".join(f"{action:>{width}}" for action in self.actions)]
-        lines += [f"{name:<{left}}" + "".join(f"{x:>{width}.4g}" for x in row) for name, row in rows]
-        for action, rules in self.forbidden.items():
-            lines.append(f"{action} is forbidden by {', '.join(self.names[rule] for rule in rules)}")
-        return "\n".join([*lines, f"Best: {self.action}" if self.action else "No action is legal"])
+from ratle.network.forward import Batch
+from ratle.training.history import Arrival
+from ratle_ir import Delta
 
 
 def why(
-    learner: Learner, observation: Any, state: Doubles | None = None, action_mask: Any = None
+    learner: Learner,
+    observation: Any,
+    state: Doubles | None = None,
+    action_mask: Any = None,
+    arrivals: Sequence[Arrival] = (),
 ) -> Explanation:
     """Explain one player's observation. `state` is what `predict` takes with that observation."""
     network, advice = learner.network, learner.network.trained()
-    values, q, chosen = _evaluated(learner, observation, state, action_mask)
-    cells, index = network.layout.cells, action_index(network)
-    actions = tuple(x.name for x in advice.actions) or tuple(map(str, choices(learner.task.action_space, ())))
-    shares = {rule.id: np.zeros(len(actions)) for rule in advice.rules}
-    for link, rules in owners(advice):
-        value = values[cells[link.source]]
-        for rule in rules:
-            shares[rule][index[link.target]] += network.net.gain * link.weight * value / len(rules)
+    batch, action = _evaluated(learner, observation, state, action_mask)
+    cells = {x.source: batch.cells.values[:, network.layout.cells[x.source], 0] for x in advice.links}
+    conclusions, parts = Conclusions(network, batch.slots, cells), rule_parts(advice)
+    firing = [own for own in parts if any(cells[source][0] > 0.5 for source in own.sources)]
+    alone = {x.rule.id: conclusions.of([*x.actions, *x.bans]) for x in firing if x.bans or advice.controls}
 
-    firing, forbidden = [], dict[str, tuple[str, ...]]()
-    for parts in rule_parts(advice):
-        firing += [parts.rule.id] * any(values[cells[source]] > 0.5 for source in parts.sources)
-        for link in parts.outputs:
-            if link.target.startswith("forbid:") and values[cells[link.source]] > 0.5:
-                name = link.target.removeprefix("forbid:")
-                forbidden[name] = tuple(dict.fromkeys((*forbidden.get(name, ()), parts.rule.id)))
-
+    q, actions = batch.q[0], network.layout.actions
     returns = learner.in_reward_units(q)
     # Where a learner squashes its totals, every share of a total shrinks alike.
     near_zero = np.where(np.abs(q) < 1e-9, 1e-9, q)
-    scale = learner.in_reward_units(near_zero) / near_zero
-    shares = {rule: share * scale for rule, share in shares.items()}
+    scale = network.net.gain * learner.in_reward_units(near_zero) / near_zero
+    shares = {rule: share * scale for rule, share in _shares(advice, actions, cells, conclusions).items()}
+    bans = {at: tuple(rule for rule, x in alone.items() if not x.legal[at, 0]) for at in range(len(actions))}
     return Explanation(
         actions=actions,
-        action=None if chosen is None else actions[chosen],
+        action=action,
         q=returns,
         rules=shares,
         rest=returns - sum(shares.values()),
-        firing=tuple(firing),
-        forbidden=forbidden,
+        firing=tuple(own.rule.id for own in firing),
+        forbidden={actions[at]: rules for at, rules in bans.items() if rules},
         names={rule.id: title(rule) for rule in advice.rules},
+        sets={rule: found for rule, x in alone.items() if (found := _targets(advice, x))},
+        limits={rule: ranges for rule, x in alone.items() if (ranges := _limits(advice, x))},
+        statements=tuple(tuple(x.rule.id for x in group) for group in by_statement(parts, arrivals)),
     )
 
 
-def _evaluated(learner: Learner, observation: Any, state: Any, action_mask: Any) -> tuple[Any, Any, Any]:
-    """The cells' values, the Q values, and the action that is taken, if any can be."""
+def _targets(advice: Delta, found: Concluded) -> dict[str, float]:
+    pairs = zip(advice.controls, found.targets[:, 0].tolist(), strict=True)
+    return {control.name: value for control, value in pairs if not math.isnan(value)}
+
+
+def _limits(advice: Delta, found: Concluded) -> dict[str, tuple[float, float]]:
+    pairs = zip(advice.controls, found.bounds[..., 0].T.tolist(), strict=False)
+    return {x.name: (low, high) for x, (low, high) in pairs if (low, high) != (x.low, x.high)}
+
+
+def _shares(
+    advice: Delta, actions: Sequence[str], cells: Mapping[str, Doubles], conclusions: Conclusions
+) -> dict[str, Doubles]:
+    """Each rule's part of the advice's totals. A SET's weight goes to the value on which all SETs settle."""
+    shares, links = {rule.id: np.zeros(len(actions)) for rule in advice.rules}, owners(advice)
+    index = {f"action:{name}": at for at, name in enumerate(actions)}
+    settled = _targets(advice, conclusions.of([link for link, _ in links])) if advice.controls else {}
+    for link, rules in links:
+        for rule in rules:
+            if link.value is None:
+                shares[rule][index[link.target]] += link.weight * cells[link.source][0] / len(rules)
+            elif cells[link.source][0] > 0.5 and _targets(advice, conclusions.of([link])):
+                moved = replace(link, value=settled[link.target.removeprefix("set:")])
+                shares[rule] += conclusions.of([moved]).scores[:, 0] / len(rules)
+    return shares
+
+
+def _evaluated(learner: Learner, observation: Any, state: Any, action_mask: Any) -> tuple[Batch, str | None]:
+    """The evaluated batch, and the name of the action that is taken, if any can be."""
     network, space = learner.network, learner.task.observation_space
     slots = np.zeros((1, network.slots.size))
     try:
@@ -97,7 +103,7 @@ def _evaluated(learner: Learner, observation: Any, state: Any, action_mask: Any)
         raise TaskError(
             f"`state` has {np.size(state)} numbers, and {size} are needed: one row of `predict`'s"
         )
-    masks = Masks(learner.task, choices(learner.task.action_space, network.advice.actions))
+    masks = Masks(learner.task, choices_for(learner.task.action_space, network.advice))
     try:
         given = None if action_mask is None else masks.flags(action_mask, (), "`action_mask`", "actions")
     except Misfit as error:
@@ -107,5 +113,11 @@ def _evaluated(learner: Learner, observation: Any, state: Any, action_mask: Any)
     view.batch.slots[...], view.batch.state[...] = batch.slots, batch.state
     masks.fill(view.allowed, slots, given)
     arguments = network.net, view, 1, learner.greedy
-    chosen = int(view.actions[0]) if bind(decide, *arguments)(*arguments) == FINE else None
-    return batch.cells.values[0, :, 0], batch.q[0], chosen
+    if bind(decide, *arguments)(*arguments) != FINE:
+        return batch, None
+    if not network.advice.is_continuous:
+        return batch, network.layout.actions[view.actions[0]]
+    values = real_actions(view.batch.state, np.zeros(len(network.advice.controls)))[0]
+    return batch, assignments(
+        {x.name: value for x, value in zip(network.advice.controls, values, strict=True)}
+    )
