@@ -1,5 +1,7 @@
 """The compiled network and ONNX against the reference evaluator, on random deltas."""
 
+import itertools
+
 import gymnasium
 import numpy as np
 import onnxruntime
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 
 from ratle import Agent
 from ratle.advice.slots import named_inputs
+from ratle.advice.wiring import SILENT
 from ratle.envs.controls import combinations
 from ratle.integrations.onnx import to_onnx
 from ratle_ir import IR_VERSION, Action, Control, Delta, Input, Link, Parameter, Unit
@@ -52,8 +55,8 @@ TRANSCENDENTAL = ["SIN", "COS", "ATAN2"]
 
 
 class Spaces(gymnasium.Env):
-    def __init__(self, action_space):
-        self.observation_space, self.action_space = SPACE, action_space
+    def __init__(self, action_space, observation_space=SPACE):
+        self.observation_space, self.action_space = observation_space, action_space
 
 
 @st.composite
@@ -129,12 +132,16 @@ def by_action(delta, table, combine):
     return combine(table[:, columns], axis=2)
 
 
+def session(agent):
+    return onnxruntime.InferenceSession(to_onnx(agent.learner, agent.choices, 0, {}).SerializeToString())
+
+
 def both_back_ends(delta, action_space):
     """For each step: the reference's result; then the network's and ONNX's scores, legality and actions."""
     agent, random = Agent(Spaces(action_space), learner="advice-only"), np.random.default_rng(0)
     agent.advise(delta)
     network, memory = agent.network, {}
-    model = onnxruntime.InferenceSession(to_onnx(agent.learner, agent.choices, 0).SerializeToString())
+    model = session(agent)
     state = np.zeros((ROWS, 1 + len(network.layout.states)))
     for _ in range(STEPS):
         seen, slots = observations(random), np.zeros((ROWS, network.slots.size))
@@ -173,15 +180,33 @@ def test_real_controls_get_their_targets_within_their_bounds(delta):
 
 
 @pytest.mark.parametrize("name", OPERATORS)
-def test_each_operator_has_its_value_in_each_back_end(name):
-    arguments = ("input:D", Element("Row", (0.0,)), "input:S")[: OPERATORS[name].arity]
-    always = Unit(id="u", kind="constant", activation="step", bias=1.0)
-    value = Link(source="unit:u", target="set:A", weight=1.0, value=Call(name, arguments))
-    control = Control(name="A", low=-99, high=99)
-    parts = {"parameters": (Parameter(name="P", value=0.2),), "units": (always,), "links": (value,)}
-    delta = Delta(ir_version=IR_VERSION, inputs=INPUTS, controls=(control,), **parts)
-    for step, _, _, actions, exported in both_back_ends(delta, spaces.Box(-99, 99, (1,), np.float64)):
-        defined = ~np.isnan(step.targets["A"])
-        assert defined.sum() > ROWS / 2
-        for sent in (actions, exported["action"]):
-            assert sent[defined, 0] == pytest.approx(step.targets["A"][defined], abs=1e-12)
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_each_operator_has_its_value_in_each_back_end_at_zeros_infinities_and_nan(name, dtype):
+    arity, quotients = (
+        OPERATORS[name].arity,
+        [(x, 1) for x in (0, 1, -1, 0.9, -2.5, 0.3, 7)] + [(1, 0), (-1, 0), (0, 0)],
+    )
+    seen = np.array(list(itertools.product(quotients, repeat=arity)), dtype).reshape(-1, 2 * arity)
+    arguments = tuple(
+        Call("/", (Element("X", (2.0 * at,)), Element("X", (2.0 * at + 1,)))) for at in range(arity)
+    )
+    delta = Delta(
+        ir_version=IR_VERSION,
+        inputs=(Input(name="X", index=0, shape=(2 * arity,)),),
+        controls=(Control(name="A", low=-99, high=99),),
+        units=(Unit(id="u", kind="constant", activation="step", bias=1.0),),
+        links=(Link(source="unit:u", target="set:A", weight=1.0, value=Call(name, arguments)),),
+    )
+    env = Spaces(spaces.Box(-99, 99, (1,), np.float64), spaces.Box(-9, 9, (2 * arity,), dtype))
+    agent = Agent(env, learner="advice-only")
+    agent.advise(delta)
+    expected = np.nan_to_num(evaluate(delta, {"X": seen}).targets["A"], nan=SILENT)
+    computed = agent.network.evaluate(seen).cells.values[:, agent.network.layout.cells["target:A"], 0]
+    feed = {
+        "observation": seen,
+        "state": np.zeros((len(seen), 5)),
+        "action_mask": np.ones((len(seen), 1), bool),
+    }
+    exported = session(agent).run(["next_state"], feed)[0][:, 1]
+    for found in (computed, exported):
+        assert seen[~(abs(found - expected) <= 1e-12 * (name in TRANSCENDENTAL))].tolist() == []

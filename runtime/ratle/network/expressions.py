@@ -70,7 +70,7 @@ def _apply(code: int, x: float, y: float, z: float) -> Any:
     if code == NEG: return -x
     if code == MULTIPLY: return x * y
     if code == DIVIDE: return x / y
-    if code == DIV: return np.floor_divide(x, y)
+    if code == DIV: return x // y if y else x / y
     if code == MOD: return np.remainder(x, y)
     if code == ABS: return abs(x)
     if code == SQRT: return np.sqrt(x)

@@ -49,7 +49,8 @@ def _div(x: Value, y: Value) -> Value:
 def _atan2(rise: Value, run: Value) -> Value:
     """Runtimes have only a float32 arctangent, which a Newton step makes good. 1/x has a zero's sign."""
     graph, steep = rise.graph, _op("Abs")(rise) > _op("Abs")(run)
-    slope = steep.choose(run / rise, rise.equals(0.0).choose(rise, rise / run))
+    alike = _op("Abs")(rise).equals(_op("Abs")(run))  # as are two zeros, and two infinities
+    slope = alike.choose(_op("Sign")(rise) * _op("Sign")(run), steep.choose(run / rise, rise / run))
     rough = graph.op("Atan", slope.cast(np.float32)).cast(float)
     sine, cosine = graph.op("Sin", rough), graph.op("Sin", rough + math.pi / 2)
     angle = rough + (slope * cosine - sine) * cosine
