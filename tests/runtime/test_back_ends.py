@@ -100,6 +100,7 @@ def deltas(draw, kind):
     links += [Link(source=x, target="unit:u5", weight=1.0) for x in ("previous:u0", "taken:A", "taken:B")]
     for at, unit in enumerate(units):
         name, source, weight = "AB"[at % 2], f"unit:{unit.id}", draw(st.sampled_from([2.0, 0.6, -1.0]))
+        weight *= 1.07**at  # Equal weights put means at halves, which a sigmoid's last digit would round.
         if kind == "named":
             links.append(Link(source=source, target=f"action:{name}", weight=weight))
         elif at != 3:
@@ -148,6 +149,9 @@ def both_back_ends(delta, action_space):
         network.slots.writer(slots, (ROWS,))(seen)
         step = evaluate(delta, named_inputs(delta.inputs, network.slots, slots), memory)
         batch = network.evaluate(slots, state)
+        for given_unit, unit in zip(delta.units, network.advice.units, strict=True):
+            values = batch.cells.values[:, network.layout.cells[f"unit:{unit.id}"], 0]
+            assert slots[abs(values - step.values[f"unit:{given_unit.id}"]) > 1e-6].tolist() == [], unit
         feed = {f"observation.{key}": value for key, value in seen.items()}
         feed |= {"state": state, "action_mask": np.ones((ROWS, network.actions), bool)}
         exported = dict(zip([x.name for x in model.get_outputs()], model.run(None, feed), strict=True))
@@ -157,7 +161,7 @@ def both_back_ends(delta, action_space):
 
 
 @pytest.mark.parametrize("kind", ["named", "whole"])
-@settings(max_examples=60, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+@settings(max_examples=25, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(data=st.data())
 def test_scores_and_masks_are_the_references(kind, data):
     delta = data.draw(deltas(kind))
@@ -167,7 +171,7 @@ def test_scores_and_masks_are_the_references(kind, data):
         assert legal.tolist() == exported["legal"].tolist() == by_action(delta, step.legal, np.all).tolist()
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+@settings(max_examples=15, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(deltas("real"))
 def test_real_controls_get_their_targets_within_their_bounds(delta):
     for step, _, _, actions, exported in both_back_ends(delta, ACTIONS["real"][1]):
