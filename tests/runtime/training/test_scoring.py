@@ -38,7 +38,7 @@ def test_blackjacks_final_score_is_within_three_hundredths_even_with_no_training
     text = "INPUT Sum IN [0, 31] AT 0 ACTION Stick, Hit IF Sum > 16.5 THEN Stick ELSE Hit END"
     outcome = Training(advised("Blackjack-v1", text, learner="advice-only")).run()
     assert outcome.final_margin < 0.03
-    assert outcome.final_return == pytest.approx(-0.076, abs=0.04)
+    assert outcome.final_return == pytest.approx(-0.074, abs=0.04)  # the mean of 60,000 other episodes
 
 
 @pytest.mark.parametrize("length", [0, 3, 200, 3_000])
