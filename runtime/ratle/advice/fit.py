@@ -8,19 +8,21 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import gymnasium
-import numpy as np
 from gymnasium.wrappers import RescaleObservation
 
+from ratle.advice.placement import checked_slots, dotted
 from ratle.envs.controls import choices_for
 from ratle.envs.spaces import Part, Slots
 from ratle.envs.task import Task
 from ratle.kernels.jit import Integers
 from ratle_ir import Delta, DeltaError, Input, fold
-from ratle_ir.expressions import Call, nodes
+from ratle_ir.expressions import Call, nodes, references
 
 Range = tuple[float, float]
 #: Two ranges are alike if they share this much of all that they cover.
 ALIKE = 0.5
+#: The most inputs that are followed, each to the slot that it would fit.
+LONGEST_CYCLE = 16
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,9 @@ def check_readable(delta: Delta, task: Task) -> list[Placed]:
 
 
 def _place(declared: Input, slots: Slots) -> Placed:
-    first = declared.index or 0
-    if first >= slots.size:
-        raise DeltaError(
-            f"input `{declared.name}` is slot {first}, "
-            f"but the observation's slots run from 0 to {slots.size - 1}"
-        )
-    own = np.array([first])
-    bounds = float(slots.low[own].min()), float(slots.high[own].max())
-    return Placed(declared, own, bounds, slots.part_at(first), slots.name_of(first))
+    own = checked_slots(declared, slots)
+    part, bounds = slots.part_at(own[0]), (float(slots.low[own].min()), float(slots.high[own].max()))
+    return Placed(declared, own, bounds, part, part.name if declared.shape else slots.name_of(own[0]))
 
 
 def _check_name(delta: Delta, task: Task) -> None:
@@ -115,22 +111,20 @@ def _check_keys(placed: list[Placed], slots: Slots) -> None:
     for part in slots.parts:
         if part.path and isinstance(part.path[-1], str):
             named[_bare(part.path[-1])].append(part)
-    for one in placed:
-        parts = named.get(_bare(one.input.name), [])
-        if len(parts) == 1 and parts[0] is not one.part and parts[0].size == len(one.slots):
-            raise DeltaError(f"{one}, and not {parts[0].name}. {_order(slots)}")
+    for one in (x for x in placed if x.input.part is None):
+        parts, size = (
+            named.get(_bare(one.input.name.partition(".")[0]), []),
+            len(one.slots) * one.input.stride,
+        )
+        if len(parts) == 1 and parts[0] is not one.part and parts[0].size == size:
+            raise DeltaError(
+                f"{one}, and not {parts[0].name}. Inputs take slots in the space's order, and Gymnasium "
+                f'sorts a Dict\'s keys. Name the part that is meant: FROM "{dotted(parts[0].path)}"'
+            )
 
 
 def _bare(name: str) -> str:
     return "".join(filter(str.isalnum, fold(name)))
-
-
-def _order(slots: Slots) -> str:
-    parts = ", ".join(part.name.removeprefix("observation") for part in slots.parts[:12])
-    return (
-        f"Inputs take slots in the space's order, and Gymnasium sorts a Dict's keys: {parts}"
-        f"{', ...' * (len(slots.parts) > 12)}. Declare them in that order, or name each one's part with FROM"
-    )
 
 
 def _check_order(placed: list[Placed]) -> None:
@@ -138,9 +132,10 @@ def _check_order(placed: list[Placed]) -> None:
     unlike = [x for x in placed if x.range and _overlap(x.range, x.bounds) < ALIKE]
     by_bounds = {_rounded(x.bounds): x for x in reversed(unlike)}
     for start in unlike:
-        last, seen = start, {id(start)}
-        while last.range and (last := by_bounds.get(_rounded(last.range), start)) and id(last) not in seen:
-            seen.add(id(last))
+        last = start
+        for _ in range(LONGEST_CYCLE):
+            if not last.range or (last := by_bounds.get(_rounded(last.range), start)) is start:
+                break
             if last.range and start.range and _overlap(last.range, start.bounds) >= ALIKE:
                 raise DeltaError(
                     f"{start}, which lies in {_words(start.bounds)}, but its range {_words(start.range)} is "
@@ -163,25 +158,22 @@ def _check_range(one: Placed) -> None:
 
 def _check_codes(delta: Delta, placed: list[Placed], slots: Slots) -> None:
     """Refuse a number that DIV and MOD take apart, such as a grid's cell, if it has other values here."""
-    for one in placed:
-        if not (one.range and slots.discrete[one.slots].all() and one.input.type == "integer"):
-            continue
-        if one.range != one.bounds and {"DIV", "MOD"} <= _operators(delta, one.input):
+    decoded = _decoded(delta)
+    for one in (x for x in placed if f"input:{x.input.name}" in decoded and x.input.type == "integer"):
+        if one.range and one.range != one.bounds and slots.discrete[one.slots].all():
             raise DeltaError(
                 f"{one}, which lies in {_words(one.bounds)}, but DIV and MOD take it apart as if it lay in "
                 f"{_words(one.range)}. The vocabulary is for another size: change the range and the divisors"
             )
 
 
-def _operators(delta: Delta, declared: Input) -> set[object]:
-    formulas = (list(nodes(x.formula)) for x in delta.inputs if x.formula is not None)
-    return {
-        x.operator
-        for parts in formulas
-        if f"input:{declared.name}" in parts
-        for x in parts
-        if isinstance(x, Call)
-    }
+def _decoded(delta: Delta) -> set[str]:
+    """The inputs that derived inputs read under both DIV and MOD."""
+    read: dict[str, set[str]] = {"DIV": set(), "MOD": set()}
+    for node in (node for x in delta.inputs if x.formula is not None for node in nodes(x.formula)):
+        if isinstance(node, Call) and node.operator in read:
+            read[node.operator].update(references(node.arguments[0]))
+    return read["DIV"] & read["MOD"]
 
 
 def _overlap(one: Range, other: Range) -> float:

@@ -27,6 +27,14 @@ def number_type(item: Input, slots: Slots) -> np.dtype[Any]:
     return np.result_type(*(part.space.dtype for part in parts))
 
 
+def named_values(inputs: Iterable[Input], slots: Slots) -> Integers:
+    """For each slot, how many of its values a ONE_OF names."""
+    counts = np.zeros(slots.size, np.int64)
+    for item in (item for item in inputs if item.values and item.formula is None):
+        np.maximum.at(counts, slots_of(item, slots), len(item.values))
+    return counts
+
+
 def named_inputs(inputs: Iterable[Input], slots: Slots, rows: Doubles) -> dict[str, NDArray[Any]]:
     """Rows of slots as `ratle_ir.evaluator` takes them: [row] or [row, *shape], by name."""
     found = {}

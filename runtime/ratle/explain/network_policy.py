@@ -97,6 +97,7 @@ class AgentPolicy(NetworkPolicy):
     def variant(self, advice: Delta) -> NetworkPolicy:
         own = self.network
         network = network_of(self.environment, advice, replace(own.architecture, copies=1, spares=0))
+        network.encode(own.named)
         network.net.dense[POLICY] = own.net.dense[POLICY]
         network.net.standard[POLICY] = own.net.standard[POLICY]
         return NetworkPolicy(self.environment, network, self._played, self._greedy)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ratle.advice.linker import Linked
 from ratle.envs.task import Task
 from ratle.errors import SettingError
-from ratle.kernels.jit import Doubles, Record, record
+from ratle.kernels.jit import Doubles, Integers, Record, record
 from ratle.learners.bounds import Bound
 from ratle.network.acting import selection
 from ratle.network.model import Network
@@ -73,6 +73,10 @@ class Learner:
         how = self.tested.copy()
         how["temperature"] = 0
         return how
+
+    def encode(self, named: Integers) -> None:
+        """Read so many values of each slot one-hot, keeping all that has been learned. `link` comes next."""
+        self.network.encode(named)
 
     def link(self, linked: Linked) -> None:
         """Take on joined advice, keeping all that has been learned."""

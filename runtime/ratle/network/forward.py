@@ -27,7 +27,7 @@ class Net(NamedTuple):
     links: Doubles  # [copy, link], in the IR's units
     dense: Singles  # [copy, row, lane]
     standard: Singles  # [copy, (offset, factor), slot]: how a slot becomes a feature
-    classes: Integers  # [discrete slot, (slot, first value, values, first feature)], for one-hot features
+    classes: Integers  # [one-hot slot, (slot, first value, values, first feature, keeps its number)]
     gain: float
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ratle.advice.layout import lay_out
 from ratle.advice.linker import Linked
+from ratle.envs.making import note
 from ratle.envs.spaces import Slots
 from ratle.errors import TaskError
 from ratle.kernels.jit import Doubles, Integers, Singles, bind
@@ -17,14 +18,13 @@ from ratle.kernels.simd import WIDTH, aligned
 from ratle.network import dense
 from ratle.network.acting import View
 from ratle.network.dense import Layers
+from ratle.network.features import MOST_FEATURES, classes_of, feature_count, moved_features
 from ratle.network.forward import POLICY, Batch, Net, evaluate
 from ratle.network.index import index_of
 from ratle.network.matching import Matches
 from ratle.network.units import Cells
 from ratle_ir import IR_VERSION, Delta
 
-#: The most features, counting one for each value of a discrete slot, that dense layers will take.
-MOST_FEATURES = 200_000
 #: Up to this many units, a view computes them all, so that anyone who watches sees each one's value.
 FEW_UNITS = 100
 
@@ -66,22 +66,19 @@ class Network:
         self.advice = Delta(ir_version=IR_VERSION)
         self.layout = lay_out(self.advice, actions, slots)
         self._indexes: dict[bool, Matches] = {}
-        counts = np.where(slots.discrete, slots.high - slots.low + 1, 0).astype(np.int64)
+        self.named = np.zeros(slots.size, np.int64)  # the values of each slot that a ONE_OF makes one-hot
         sizes = (
             ()
             if architecture.hidden is None
             else (*architecture.hidden, actions + architecture.shared_output)
         )
-        self.features = slots.size + int(counts.sum()) if sizes else 0
+        self.features = int(feature_count(slots, self.named)) if sizes else 0
         if self.features > MOST_FEATURES:
             raise TaskError(
                 f"the observation makes {self.features:,} features, and the limit is {MOST_FEATURES:,}. "
                 "Shrink it, or split a large Discrete into a MultiDiscrete, with a wrapper"
             )
         self.table, rows = layer_table(self.features, sizes, architecture.activations)
-        classes = np.stack(
-            [np.arange(slots.size), slots.low, counts, slots.size + np.cumsum(counts) - counts], 1
-        )
         depth = architecture.copies + architecture.spares
         standard = np.zeros((depth, 2, slots.size), np.float32)
         standard[:, 1] = ~slots.discrete
@@ -90,7 +87,7 @@ class Network:
             links=np.zeros((depth, len(self.layout.wiring.given))),
             dense=aligned(depth, rows, WIDTH),
             standard=standard,
-            classes=classes[slots.discrete].astype(np.int64),
+            classes=classes_of(slots, self.named),
             gain=float(architecture.gain),
         )
 
@@ -108,6 +105,32 @@ class Network:
         self.advice, self.layout, self._indexes = linked.advice, layout, {}
         self.net = self.net._replace(wiring=layout.wiring, links=links)
         return new
+
+    def encode(self, named: Integers) -> Integers | None:
+        """Give so many values of each slot a one-hot feature, with weights of 0, so that no Q value changes.
+
+        Returns where the old features now are, or None if nothing has changed. Batches must be made again.
+        """
+        named = np.maximum(self.named, named * ~self.slots.discrete)
+        if not self.features or np.array_equal(named, self.named):
+            return None
+        if (features := int(feature_count(self.slots, named))) > MOST_FEATURES:
+            note(f"ONE_OF inputs would make over {MOST_FEATURES:,} features, so they are read as numbers")
+            return None
+        old, classes = self.net.dense, classes_of(self.slots, named)
+        moved, panels = (
+            moved_features(self.slots, self.net.classes, classes),
+            padded(self.table[0, dense.UNITS]) // WIDTH,
+        )
+        table, rows = layer_table(
+            features, self.table[:, dense.UNITS].tolist(), self.architecture.activations
+        )
+        places = (np.arange(panels)[:, None] * (features + 1) + np.append(moved, features)).ravel()
+        weights = aligned(len(old), rows, WIDTH)
+        weights[:, places], weights[:, panels * (features + 1) :] = np.split(old, [len(places)], axis=1)
+        self.named, self.features, self.table = named, features, table
+        self.net = self.net._replace(dense=weights, classes=classes)
+        return moved
 
     def set_layer(self, index: int, weights: NDArray[Any]) -> None:
         """Give every copy of a dense layer these weights: a row for each source, then the biases."""

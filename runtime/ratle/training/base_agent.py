@@ -9,13 +9,14 @@ import numpy as np
 import ratle_ir
 from ratle.advice.fit import check_fit
 from ratle.advice.linker import Linked, link
+from ratle.advice.slots import named_values
 from ratle.envs.controls import choices_for
 from ratle.envs.sharing import EnvState
 from ratle.envs.spaces import choices
 from ratle.envs.task import Env, Source, Task
 from ratle.envs.wrappers import StatefulWrappers
 from ratle.errors import SettingError, TaskError
-from ratle.kernels.jit import Doubles, Record
+from ratle.kernels.jit import Doubles, Integers, Record
 from ratle.kernels.random import stream
 from ratle.learners import DEFAULT_LEARNER, learner_class
 from ratle.learners.stepping import FixedPolicy
@@ -115,7 +116,7 @@ class BaseAgent:
             self._follow(delta)
         architecture = self.network.architecture
         linked = link(self.advice, delta, architecture.extra_links, inner=architecture.inner_links)
-        self.adopt(linked)
+        self.adopt(linked, named_values(delta.inputs, self.task.slots))
         if linked.added or linked.removed:
             self.history.arrivals.append(
                 Arrival(
@@ -139,8 +140,11 @@ class BaseAgent:
             self.learner_name = name
             self._start(self.choices)
 
-    def adopt(self, linked: Linked) -> None:
-        """Take on advice that has been joined to the agent's own, even in the middle of an episode."""
+    def adopt(self, linked: Linked, named: Integers | None = None) -> None:
+        """Take on advice that has been joined to the agent's own, even in the middle of an episode.
+
+        `named` says how many values of each slot the learner is to read one-hot.
+        """
         if not self.choices:
             if linked.advice.is_continuous and self.learner.learns:
                 raise DeltaError(
@@ -150,6 +154,8 @@ class BaseAgent:
                 )
             self._start(choices_for(self.task.action_space, linked.advice))
         old, states = self.rollout.current, self.network.layout.states
+        if named is not None:
+            self.learner.encode(named)
         self.learner.link(linked)
         self.settings = self.learner.settings
         view = self.network.view(self.task.players)

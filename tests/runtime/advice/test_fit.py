@@ -1,11 +1,12 @@
 """Vocabularies that contradict the spaces, and those that only differ from them."""
 
+import numpy as np
 import pytest
 from gymnasium import spaces
 
 import ratlec
 from ratle import Agent
-from ratle_ir import DeltaError
+from ratle_ir import IR_VERSION, Delta, DeltaError, Input
 from tests.runtime.own_environments import Sampler
 from tests.runtime.support import EXAMPLES, advised
 
@@ -71,3 +72,59 @@ def test_the_shipped_vocabularies_fit(name):
     agent = Agent(delta.environment, learner="advice-only")
     agent.advise(delta)
     assert agent.advice.inputs
+
+
+ROAD = spaces.Dict(
+    cars=spaces.Box(-1, 1, (4, 2)),
+    lane=spaces.Tuple([spaces.Discrete(3), spaces.Discrete(3)]),
+    mission=spaces.Text(5),
+    view=spaces.Box(0, 9, (3, 3, 2), np.uint8),
+)
+
+
+def declare(space=ROAD, **fields):
+    agent = Agent(lambda: Sampler(space), learner="advice-only")
+    agent.advise(Delta(ir_version=IR_VERSION, inputs=(Input(**{"name": "X", "index": 0, **fields}),)))
+    return agent.advice.inputs
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"part": "car"}, '`X` is FROM "car", which the observation lacks; did you mean "cars"'),
+        ({"part": "zzz"}, 'it has "cars", "lane.0", "lane.1", "view"'),
+        ({"part": "mission"}, "which has no numbers"),
+        ({"part": "a", "space": spaces.Discrete(2)}, "no Dict or Tuple. Leave FROM out"),
+        ({"part": "lane.0", "index": 1}, 'is slot 1, but the slots of "lane.0" run from 0 to 0'),
+        ({"part": "cars", "shape": (9,)}, r"reaches slot 8, .* Declare X\[4, 2\]"),
+        ({"part": "cars", "shape": (2, 4)}, r"observation\['cars'\] has shape \(4, 2\). Declare X\[4, 2\]"),
+        ({"part": "cars", "shape": (2,), "stride": 3}, r"with 3 fields, .* Declare X\[4\] with 2 FIELDS"),
+        ({"part": "view", "shape": (3, 3)}, r"has shape \(3, 3, 2\)"),
+        (
+            {"part": "view", "shape": (18,), "low": 10.0, "high": 20.0},
+            r"observation\['view'\], which lies in \[0, 9\]",
+        ),
+        ({"shape": (12,)}, r"starts in observation\['cars'\] and ends in observation\['view'\]"),
+        ({"name": "Cars", "shape": (8,), "index": 10}, 'Name the part that is meant: FROM "cars"'),
+    ],
+)
+def test_arrays_and_parts_must_be_those_of_the_space(fields, message):
+    with pytest.raises(DeltaError, match=message):
+        declare(**fields)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"part": "cars", "shape": (4,), "stride": 2, "index": 1},
+        {"part": "cars", "shape": (3, 2), "index": 2},
+        {"part": "view", "shape": (9,), "stride": 2},
+        {"part": "view", "shape": (3, 3, 2)},
+        {"part": "lane", "shape": (2,)},
+        {"part": "lane.1", "name": "Cars"},
+        {"shape": (2,), "index": 8},
+        {"space": spaces.Box(0, 1, (13,)), "shape": (2, 3), "stride": 2, "index": 1},
+    ],
+)
+def test_an_array_may_join_or_split_axes_and_stop_short(fields):
+    assert declare(**fields)

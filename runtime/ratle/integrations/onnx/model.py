@@ -70,7 +70,7 @@ def _layers(graph: Graph, network: Network, slots: Value) -> Value:
     values: Value = (slots - offset) * factor
     if len(net.classes):
         origins = np.repeat(net.classes[:, 0], net.classes[:, 2])
-        meanings = np.concatenate([first + np.arange(count) for _, first, count, _ in net.classes])
+        meanings = np.concatenate([first + np.arange(count) for _, first, count, *_ in net.classes])
         values = graph.join(values, slots.columns(origins).equals(meanings.astype(float)).cast(float))
     values = values.cast(np.float32)
     for index, activation in enumerate(network.table[:, dense.ACTIVATION]):

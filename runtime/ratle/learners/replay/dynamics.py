@@ -21,9 +21,10 @@ def foreseeable(slots: Slots, actions: int) -> bool:
     return slots.size <= MOST_SLOTS and 1 < actions <= MOST_ACTIONS and not slots.discrete.any()
 
 
-def new_effects(slots: Slots, actions: int, batch: int, random: np.random.Generator) -> Effects:
+def new_effects(network: Network, batch: int, random: np.random.Generator) -> Effects:
     """An untrained model; or one of no slots, which is never used."""
-    fits = foreseeable(slots, actions)
+    slots, actions = network.slots, network.actions
+    fits = foreseeable(slots, actions) and not network.named.any()
     size, options = (slots.size, actions) if fits else (0, 1)
     reads = spaces.Tuple((*[spaces.Box(-1, 1, ())] * size, spaces.Discrete(options)))
     architecture = Architecture(HIDDEN, (dense.ROUNDED,) * len(HIDDEN), copies=COPIES, spares=SPARES)

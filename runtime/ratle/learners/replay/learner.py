@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ratle.advice.linker import Linked
 from ratle.envs.task import Task
-from ratle.kernels.jit import Doubles, Record, bind
+from ratle.kernels.jit import Doubles, Integers, Record, bind
 from ratle.kernels.simd import WIDTH
 from ratle.learners.base import Learner, Settings
 from ratle.learners.bounds import Bound, memory_bounds
@@ -92,12 +92,12 @@ class ReplayLearner(Learner):
             inner_links=True,
         )
         self.network = Network(task.slots, actions, architecture)
-        random = np.random.default_rng(seed)
+        random = self._random = np.random.default_rng(seed)
         self.network.initialize_hidden(random)  # with outputs of zero, so that only the advice speaks
         rows = max(min(settings.capacity, MEMORY_BUDGET // (4 * task.slots.size)), 2 * settings.batch)
         rows -= rows % task.players
         places = TRIES // max(actions, 1) if tabular and settings.epsilon else 0
-        effects = new_effects(task.slots, actions, settings.batch, random)
+        effects = new_effects(self.network, settings.batch, random)
         self.state = Replay(
             memory=new_memory(rows, task.slots.size, actions, task.players),
             batch=self.network.batch(settings.batch, packed=True),
@@ -161,6 +161,21 @@ class ReplayLearner(Learner):
             x.target.startswith(("action:", "set:")) and not x.added for x in self.network.advice.links
         ]
         return self.settings.loyalty * layout.wiring.given * own
+
+    def encode(self, named: Integers) -> None:
+        """The dynamics model goes, since the states that it imagines would lie between categories."""
+        network = self.network
+        if (moved := network.encode(named)) is None:
+            return
+        if not self.state.memory.marks[0].written:  # With nothing to keep, they start as other features do.
+            weights = network.layer(0).copy()
+            new = np.setdiff1d(np.arange(network.features), moved)
+            weights[new] = self._random.uniform(-1, 1, weights[new].shape) / np.sqrt(network.slots.size)
+            network.set_layer(0, weights)
+        if self.state.effects.changes.size:
+            effects = new_effects(network, self.settings.batch, self._random)
+            stage = new_stage(0, network.actions, self.task.players)
+            self.state = self.state._replace(effects=effects, stage=stage)
 
     def link(self, linked: Linked) -> None:
         new = self.network.relink(linked)

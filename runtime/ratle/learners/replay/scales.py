@@ -49,6 +49,7 @@ def rescale(net: Net, seen: Doubles, count: int, tally: Record) -> None:
             net.standard[copy, 0, slot] = seen[CENTRE, slot]
             net.standard[copy, 1, slot] = SPREAD / size if size > 1e-30 else 0.0
     for at in range(len(net.classes)):
-        net.standard[ONLINE, 1, net.classes[at, 0]] = net.standard[AVERAGE, 1, net.classes[at, 0]] = 0.0
+        if not net.classes[at, 4]:
+            net.standard[ONLINE, 1, net.classes[at, 0]] = net.standard[AVERAGE, 1, net.classes[at, 0]] = 0.0
     if now.reward_most > 0:
         now.unit = 1 / max(now.reward_total / now.rewards / USUAL_REWARD, now.reward_most / LARGEST_REWARD)

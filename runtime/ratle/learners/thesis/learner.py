@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ratle.advice.linker import Linked
 from ratle.envs.task import Task
-from ratle.kernels.jit import Doubles, Record, record
+from ratle.kernels.jit import Doubles, Integers, Record, record
 from ratle.learners.base import Learner, Settings
 from ratle.learners.bounds import Bound, memory_bounds
 from ratle.learners.memory import new_memory
@@ -92,6 +92,15 @@ class ThesisLearner(Learner):
         """The hidden layer sees each slot as a share of its bound, where the space states a real one."""
         bounds = np.maximum(np.abs(self.task.slots.low), np.abs(self.task.slots.high))
         self.network.net.standard[POLICY, 1] /= np.where((bounds > 0) & (bounds < 1e6), bounds, 1.0)
+
+    def encode(self, named: Integers) -> None:
+        """The step that is being held keeps its features and activations."""
+        network, held = self.network, self.state.batch
+        if (moved := network.encode(named)) is not None:
+            layers, old = network.batch(len(held.q)).layers, held.layers
+            layers.values[:, moved] = old.values[:, : len(moved)]
+            layers.values[:, layers.table[0, dense.UNIT] :] = old.values[:, old.table[0, dense.UNIT] :]
+            self.state = self.state._replace(batch=held._replace(layers=layers))
 
     def link(self, linked: Linked) -> None:
         """Steps already made keep their activations and state. New units played no part in them."""

@@ -41,6 +41,7 @@ def _from_1(saved: Saved) -> None:
     for row in history["evaluations"]:
         row.update(eval_episodes=episodes, eval_steps=0, cut_at=None, policy="")
     saved.header["task"]["normalized"] = None
+    saved.arrays["network/named"] = np.zeros(saved.arrays["network/standard"].shape[2], np.int64)
     saved.arrays["env/checksums"] = np.zeros(0, np.uint32)
     if saved.header["learner"] == "thesis":  # No unit of format 1 needs its sum to learn.
         saved.arrays["learner/sums"] = np.zeros_like(saved.arrays["learner/cells"])

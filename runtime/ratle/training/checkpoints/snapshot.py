@@ -69,7 +69,9 @@ def rebuild(cls: type[A], snapshot: Snapshot, task: Task, changes: Mapping[str, 
     )
     if advice != agent.advice:
         check_readable(advice, task)
-        agent.adopt(Linked(advice, (-1,) * len(advice.links), tuple(rule.id for rule in advice.rules), ()))
+        linked = Linked(advice, (-1,) * len(advice.links), tuple(rule.id for rule in advice.rules), ())
+        named = snapshot.arrays.get("network/named", agent.network.named)
+        agent.adopt(linked, named.astype(np.int64, casting="equiv").reshape(task.slots.size))
     agent.env_state.restore(snapshot.arrays)
     check_names("array", snapshot.arrays, _arrays(agent))
     if misfit := _fill(agent, snapshot.arrays):
@@ -114,6 +116,7 @@ def _check_bounds(agent: BaseAgent) -> None:
 def _arrays(agent: BaseAgent) -> Arrays:
     return {
         "network/layers": agent.network.table,
+        "network/named": agent.network.named,
         **dict(_fields(_filled(agent))),
         **agent.env_state.arrays(),
     }
