@@ -34,10 +34,9 @@ def _greatest(x: Value, y: Value) -> Value:
 
 
 def _mod(x: Value, y: Value) -> Value:
-    rest = x.graph.op("Mod", x, y, fmod=1)
-    return (((rest < 0.0) & (y > 0.0)) | ((rest > 0.0) & (y < 0.0))).choose(
-        rest + y, rest
-    )  # the divisor's sign
+    """It takes the divisor's sign, even where it is zero."""
+    rest, sign = x.graph.op("Mod", x, y, fmod=1), _op("Sign")(y)
+    return _op("Abs")((rest * sign < 0.0).choose(rest + y, rest)) * sign
 
 
 def _div(x: Value, y: Value) -> Value:
