@@ -1,5 +1,6 @@
 """Finds and reads source files. The rest of the compiler's core does no I/O."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,12 @@ from ratlec.limits import MAX_BYTES, MAX_SOAR_BYTES
 from ratlec.report import Fault, Located
 
 VOCABULARIES = Path(__file__).with_name("vocabularies")
+#: Vocabularies that serve many environments, and so declare none.
+_FAMILIES = {
+    "minigrid_moves": "MiniGrid-Dynamic-Obstacles-.+",
+    "minigrid": r"(MiniGrid|BabyAI)-.+",
+    "highway": r"(highway(-fast)?|merge)-v\d+",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,9 @@ def vocabularies() -> list[str]:
 
 def vocabulary_for(environment_id: str) -> str | None:
     """The name of the shipped vocabulary for a Gymnasium id, if there is one."""
+    for name, ids in _FAMILIES.items():
+        if re.fullmatch(ids, environment_id):
+            return name
     declaration = f'ENVIRONMENT "{environment_id}"'
     for name in vocabularies():
         if f"\n{declaration}" in "\n" + read(VOCABULARIES / f"{name}.rtl"):

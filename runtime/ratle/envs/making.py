@@ -21,11 +21,12 @@ from ratle_ir import RatleError
 Env = gymnasium.Env[Any, Any]
 Source = str | Env | Callable[..., Env]
 
-#: Packages that register ids only once they are imported, and those ids.
+#: Modules that register ids only once they are imported, and those ids.
 _REGISTRARS = {
     "minigrid": r"(MiniGrid|BabyAI)-",
     "highway_env": r"(highway|merge|roundabout|intersection|parking|racetrack)(-fast)?-v",
     "ale_py": r"ALE/",
+    "minatar.gym": r"MinAtar/",
 }
 #: What to do with an environment for another library, by the package that its class comes from.
 _FOREIGN = {
@@ -104,10 +105,21 @@ def _factory(name: str) -> Callable[..., Any]:
     return found  # type: ignore[no-any-return]
 
 
+def _register(module: str, name: str) -> None:
+    package = module.partition(".")[0]
+    if not importlib.util.find_spec(package):
+        raise TaskError(
+            f"`{name}` needs a package that is not installed: pip install {package.replace('_', '-')}"
+        )
+    imported = importlib.import_module(module)
+    if package == "minatar" and "MinAtar/Breakout-v1" not in gymnasium.registry:
+        imported.register_envs()  # Its import alone registers nothing.
+
+
 def _registered(name: str, /, **arguments: Any) -> Env:
-    for package, ids in _REGISTRARS.items():
+    for module, ids in _REGISTRARS.items():
         if re.match(ids, name) and name not in gymnasium.registry:
-            importlib.import_module(package)
+            _register(module, name)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # The error that follows says it better.
         try:

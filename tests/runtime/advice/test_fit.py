@@ -69,7 +69,8 @@ def test_wider_and_narrower_ranges_are_legal(env, text):
 )
 def test_the_shipped_vocabularies_fit(name):
     delta = ratlec.compile_text(f"USE {name}")
-    agent = Agent(delta.environment, learner="advice-only")
+    environment = delta.environment or ratlec.compile_file(EXAMPLES / f"{name}.rtl").environment
+    agent = Agent(environment, learner="advice-only")
     agent.advise(delta)
     assert agent.advice.inputs
 
