@@ -72,10 +72,17 @@ teach-libraries:
 bench-explaining: .venv/installed
 	$(BIN)/python -m benchmarks.explaining
 
-# Over two hours of CPU. Delete build/bench to measure afresh.
-.PHONY: bench
-bench: .venv/installed .venv-peers/installed
-	$(BIN)/python -m benchmarks.advice
+# Both pick up where they stopped. To measure afresh, delete their file in benchmarks/results.
+.PHONY: bench bench-peers
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.suite run current --half both --conditions all --seeds 0-9
+	$(BIN)/python -m benchmarks.suite run current --half both --goals --seeds 0-9
+	$(BIN)/python -m benchmarks.suite publish current
+
+bench-peers: .venv-peers/installed
+	.venv-peers/bin/pip install --quiet --editable ".[box2d,tasks]"
+	.venv-peers/bin/python -m benchmarks.peers run
+	.venv-peers/bin/python -m benchmarks.peers run --half tuning --tasks cart_pole_goal --methods rejax-ppo
 
 .PHONY: thesis
 thesis: .venv/installed

@@ -4,9 +4,9 @@ import gymnasium
 import numpy as np
 import pytest
 
-from benchmarks.advice.commute import ADVICE, NAKOMA, Commute
 from ratle import Agent
 from ratle.network import dense
+from tests.runtime.learners.replay.commute import ADVICE, NAKOMA, Commute
 from tests.runtime.support import advised
 
 

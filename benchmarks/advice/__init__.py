@@ -1,1 +1,0 @@
-"""`make bench`: what advice is worth to the default learner, beside the peers."""

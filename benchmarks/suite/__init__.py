@@ -1,0 +1,1 @@
+"""The suite that judges every learner: `python -m benchmarks.suite --help`, and docs/benchmarks.md."""
