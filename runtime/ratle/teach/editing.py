@@ -60,6 +60,7 @@ class Source:
         if (delta := result.delta) is None:
             return Review(result, result.diagnostics)
         gone = (owned - {fold(rule.id) for rule in delta.rules}) | set(map(fold, delta.forgets))
+        gone |= owned & _edited_elsewhere(advice, delta)
         change = as_change(delta, tuple(name for key, name in held.items() if key in gone))
         try:
             check_fit(delta, task)
@@ -101,6 +102,17 @@ class Source:
             "from": own and [own.line, own.column],
             "to": own and [own.end_line, own.end_column],
         }
+
+
+def _edited_elsewhere(advice: Delta, delta: Delta) -> set[str]:
+    """Rules that change and come from another file than they did. To replace a NEVER so takes a FORGET."""
+    old = {fold(rule.id): rule for rule in advice.rules}
+    return {
+        fold(rule.id)
+        for rule in delta.rules
+        if (was := old.get(fold(rule.id), rule)).digest != rule.digest
+        and {at.file for at in was.places} != {at.file for at in rule.places}
+    }
 
 
 def as_change(delta: Delta, forgets: tuple[str, ...] = ()) -> Delta:

@@ -1,7 +1,5 @@
 """What the editor holds when the page first opens, and which of the agent's rules it answers for."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import ratlec
@@ -9,8 +7,8 @@ from ratle.agent import Agent
 from ratle.sources.scaffold import scaffold
 from ratle.teach.editing import Applied, Source, digests
 from ratle.teach.folder import APPLIED, TYPED, Record
+from ratle.teach.restating import Restatement, Restater
 from ratle.teach.texts import read_text, revision_of
-from ratle_ir import RatleError
 
 BLANK = """USE {vocabulary}
 
@@ -18,7 +16,6 @@ BLANK = """USE {vocabulary}
 #   RULE Name: IF condition THEN action ELSE action END
 
 """
-WORDLESS = "# The agent's rules have no text as advice. They stay, and you can add others here.\n\n"
 
 
 def for_new_agent(agent: Agent, source: Source, in_file: str | None, record: Record) -> tuple[Applied, str]:
@@ -38,18 +35,22 @@ def for_saved_agent(
 ) -> tuple[Applied, str]:
     """A text that says what the agent has been told, and what to edit: unsaved work comes first."""
     last, typed = read_text(home / APPLIED), read_text(home / TYPED)
-    for candidate in _candidates(agent, source, last, in_file):
-        delta = source.compile(candidate).delta
+    restated = _restated(agent, source, last, in_file)
+    if typed is None or revision_of(typed) == record.base:
+        typed = in_file or typed or restated.applied.text
+        record.base = revision_of(typed if in_file is None else in_file)
+    if typed == last and (restated.withdrawn or restated.added):
+        return restated.applied, restated.applied.text
+    return restated.applied, restated.update(typed) if last else typed
+
+
+def _restated(agent: Agent, source: Source, last: str | None, in_file: str | None) -> Restatement:
+    unadvised = not (last or agent.advice.rules or agent.advice.actions)
+    for text in filter(None, (last, in_file, _blank(agent, source) if unadvised else None)):
+        delta = source.compile(text).delta
         if delta and delta.inputs and digests(delta) == digests(agent.advice):
-            applied = Applied(candidate, delta) if delta.rules else _give(agent, source, candidate)
-            break
-    else:
-        applied = Applied(WORDLESS, agent.advice.model_copy(update={"rules": ()}))
-    if typed is not None and revision_of(typed) != record.base:
-        return applied, typed
-    text = in_file or typed or applied.text
-    record.base = revision_of(text if in_file is None else in_file)
-    return applied, text
+            return Restatement(Applied(text, delta) if delta.rules else _give(agent, source, text))
+    return Restater(agent, source, last or "", in_file is not None).restate()
 
 
 def _blank(agent: Agent, source: Source) -> str:
@@ -63,11 +64,3 @@ def _give(agent: Agent, source: Source, text: str) -> Applied:
         raise ratlec.CompileError(review.diagnostics)
     agent.advise(review.change, name=source.name)
     return Applied(text, review.compilation.unwrap())
-
-
-def _candidates(agent: Agent, source: Source, *texts: str | None) -> Iterator[str]:
-    yield from filter(None, texts)
-    if not agent.advice.rules and not agent.advice.actions:
-        yield _blank(agent, source)
-    with suppress(RatleError):
-        yield ratlec.decompile(agent.advice.model_copy(update={"forgets": ()}))

@@ -112,6 +112,16 @@ def test_a_stopped_run_takes_the_advice_that_was_still_to_come(runs, tmp_path):
     assert agent.predict([-1.1, -0.05])[0] != 0
 
 
+def test_the_teaching_page_writes_out_the_rules_of_a_run_once(runs, tmp_path):
+    folder, texts = shutil.copytree(runs / "command", tmp_path / "run"), []
+    for _ in range(2):
+        with ExitStack() as stack:
+            session = open_session(Options(resume=folder), stack)
+            texts.append(session.draft.text)
+            assert len(session.review(texts[-1]).change.rules) == len(session.review("").removed) == 4
+    assert texts[0] == texts[1]
+
+
 def test_a_teaching_run_has_its_applied_and_its_typed_text(runs, tmp_path):
     folder = shutil.copytree(runs / "teaching", tmp_path / "run")
     applied, typed = ((folder / name).read_text() for name in ("applied.rtl", "typed.rtl"))
