@@ -129,5 +129,6 @@ def test_a_teaching_run_has_its_applied_and_its_typed_text(runs, tmp_path):
     with ExitStack() as stack:
         session = open_session(Options(resume=folder), stack)
         assert (session.applied.text, session.draft.text) == (applied, typed)
-        review = session.apply(applied)
-        assert (review.added, review.removed, session.agent.steps) == ((), (), 666)
+        assert session.agent.advice == Agent.load(runs / "teaching").advice
+        review = session.apply(applied)  # Its comparisons were fuzzy, and the same words are exact.
+        assert review.added == review.removed == ("Swing", "Brake") and session.agent.steps == 666
