@@ -30,7 +30,10 @@ def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
         if _STATE.interruptible:
             raise Stopped
 
-    heard = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    stops = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        stops.append(signal.SIGHUP)  # The terminal has closed, and this isn't under nohup.
+    heard = stops if threading.current_thread() is threading.main_thread() else []
     before = {number: signal.signal(number, hear) for number in heard}
     try:
         yield
