@@ -2,6 +2,7 @@
 
 import base64
 import io
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -138,8 +139,9 @@ def _open(task: Task) -> tuple[Env, str]:
         env, blank = camera(task), ""
     except TaskError as error:
         env, blank = task.eval_env, str(error)
-    if env is not task.eval_env or task.single:
-        return env, blank
-    if blank and "ansi" in env.metadata.get("render_modes", ()):
-        return task.make(render_mode="ansi"), ""
-    return task.make(), blank
+    if env is task.eval_env and not task.single:
+        with suppress(TaskError):  # If there can't be a third, it takes turns with evaluation.
+            if blank and "ansi" in env.metadata.get("render_modes", ()):
+                return task.make(render_mode="ansi"), ""
+            return task.make(), blank
+    return env, blank

@@ -161,7 +161,8 @@ class PythonDriver:
         If that leads elsewhere, as when an environment ignores its seed, a new episode will start.
         """
         now, view, state = self.rollout.clock[0], self.rollout.current, self._state
-        if now["playing"] and now["length"] <= len(self.rollout.action_log):
+        logged = 0 if self.network.advice.is_continuous else len(self.rollout.action_log)  # It holds indices.
+        if now["playing"] and now["length"] <= logged:
             seen, pending, checksums = self._slots.copy(), view.actions.copy(), state.checksums
             try:
                 same = self._repeat_episode(checksums) and np.array_equal(seen, self._slots)

@@ -94,6 +94,25 @@ def test_an_episode_that_does_not_repeat_keeps_never_and_is_not_cut_again():
     assert np.flatnonzero(actions < 0)[:2].tolist() == [20, 71]  # No return runs across the cut.
 
 
+def test_real_actions_are_never_sent_again_in_other_states():
+    class Rising(gymnasium.Env):
+        observation_space, action_space = spaces.Box(0, 9, (1,)), spaces.Box(0, 9, (1,))
+
+        def reset(self, *, seed=None, options=None):
+            self.level = 0
+            return [0], {}
+
+        def step(self, action):
+            assert action == self.level
+            self.level += 1
+            return [self.level], 0, self.level == 9, False, {}
+
+    text = "INPUT Level IN [0, 9] ACTION Flow IN [0, 9] IF TRUE THEN SET Flow = Level END"
+    agent = advised(Rising(), text, learner="advice-only").learn(4)
+    agent.evaluate(1)
+    assert agent.learn(9).episodes == 1
+
+
 @pytest.fixture
 def device(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
