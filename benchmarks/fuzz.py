@@ -25,7 +25,7 @@ import numpy as np
 import ratle_ir
 import ratlec
 from ratle_ir.evaluator import evaluate
-from ratlec.resolve.expressions import AGGREGATES, FUNCTIONS
+from ratlec.resolve.expressions import AGGREGATES, functions
 from ratlec.syntax.tokens import TYPES
 
 ROOT = Path(__file__).parents[1]
@@ -33,7 +33,7 @@ SAMPLES = [ROOT / "tests/ir/fixtures/format1.rtl", *ROOT.glob("tests/compiler/sa
 SOURCES = [*ROOT.glob("examples/*.rtl"), *SAMPLES * 8]
 ODD_WORDS = [
     *TYPES,
-    *FUNCTIONS,
+    *functions(),
     *(
         "?(n)",
         "?(Object)",
@@ -128,7 +128,7 @@ GRAMMAR = {
     "R": ["<", "<=", ">", ">=", "=", "!="],
     "O": ["+", "-", "*", "/", "DIV", "MOD"],
     "G": list(AGGREGATES),
-    "U": [name for name in FUNCTIONS if name not in AGGREGATES or name.startswith("M")],
+    "U": [name for name in functions() if name not in AGGREGATES or name.startswith("M")],
 }
 WORDS = {
     "named.rtl": {

@@ -1,6 +1,7 @@
 """The back end, which every front end shares: from rules' bodies to a delta's units and links."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ratle_ir import Delta, RatleError, Rule, fold, verify
@@ -86,6 +87,28 @@ def optimized(lowered: Lowered) -> Optimized:
 def earlier_terms(delta: Delta) -> set[str]:
     """The terms, by folded name, that the delta reads from earlier advice."""
     return {fold(link.source[5:]) for link in delta.links if link.source.startswith("term:")}
+
+
+def with_terms_of(delta: Delta, earlier: Iterable[Rule]) -> Delta:
+    """The delta on its own, with the earlier rules' definitions of terms but none of their advice.
+
+    An earlier rule that this vocabulary has no words for is left out. The delta's own rules come first.
+    """
+    if not earlier_terms(delta):
+        return delta
+    gone, rules = {*map(fold, delta.forgets), *(fold(rule.id) for rule in delta.rules)}, []
+    for rule in earlier:
+        if fold(rule.id) not in gone and any(isinstance(x, Infer | Remember) for x in parts_of(rule.body)):
+            with suppress(RatleError):
+                verify_bodies(delta.model_copy(update={"rules": (rule,)}))
+                rules.append(rule)
+    lowered = lower(delta, [*delta.rules, *rules], ())
+    if lowered.cycles:
+        return delta
+    lowered.circuit.outputs[:] = [
+        output for output in lowered.circuit.outputs if output.rule < len(delta.rules)
+    ]
+    return lowered.delta()
 
 
 def undefined_terms(delta: Delta) -> list[str]:

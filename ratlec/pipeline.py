@@ -12,7 +12,7 @@ from ratlec import files, stages
 from ratlec.diagnostics import CompileError, Diagnostic
 from ratlec.files import File
 from ratlec.report import Abandon, Fault, Report
-from ratlec.resolve.expressions import FUNCTIONS
+from ratlec.resolve.expressions import functions
 from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.stages import Context, Operationalized, Parsed, Resolved
 from ratlec.syntax.tokens import KEYWORDS
@@ -58,7 +58,7 @@ class Compilation:
         """The words that an editor can offer, by kind. They are there even if the text has errors."""
         words = self.vocabulary
         return {
-            "keyword": list(dict.fromkeys([*KEYWORDS, *FUNCTIONS])),
+            "keyword": list(dict.fromkeys([*KEYWORDS, *functions()])),
             "vocabulary": files.vocabularies(),
             "input": words.input_names(),
             "field": list(dict.fromkeys(name for array in words.arrays.values() for name in array.fields)),

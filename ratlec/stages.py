@@ -54,7 +54,7 @@ class Resolved:
     """The program with every name bound to its declaration. Its phrases are still words.
 
     `header` is the delta without its advice, though with any Soar rules. `spans` says where in the
-    source each part of a rule stands: see Spans. `work` is how many values its loops compute at a step.
+    source each part of a rule stands: see Spans.
     """
 
     vocabulary: Vocabulary
@@ -62,7 +62,6 @@ class Resolved:
     advice: Advice
     earlier: Earlier
     spans: Spans
-    work: int
 
     @property
     def rule_names(self) -> list[str]:
@@ -101,7 +100,7 @@ def resolve(parsed: Parsed, context: Context, report: Report) -> Resolved:
 
         soar = SoarProgram(vocabulary, report, [draft.name for draft in advice.drafts])
         header = soar.read(parsed.file, parsed.text, header, context.after, context.confine)
-    return Resolved(vocabulary, header, advice, earlier, spans, expressions.work)
+    return Resolved(vocabulary, header, advice, earlier, spans)
 
 
 def operationalize(resolved: Resolved, report: Report) -> Operationalized:
@@ -137,16 +136,17 @@ def optimize(lowered: Lowered) -> Optimized:
 def finish(circuit: Lowered | Optimized, program: Operationalized, report: Report) -> Delta | None:
     """Give the circuit its weights, and hold the delta to the IR's limits and to its own expectations."""
     delta, resolved = circuit.delta(), program.resolved
+    work = resolved.vocabulary.checker.work
     try:
         verify(delta, bodies=False)
     except DeltaError as error:
-        if not resolved.work:
+        if not work:
             raise
-        # NEVER, an index and an interval each compute their aggregates anew.
-        hint = "give the aggregates names, as derived inputs"
+        hint = "NEVER has copies of its own of the aggregates that read a PARAM"
         report.abandon("E508", str(error).rpartition(": ")[2], None, hint)
     if delta.expectations:
-        checks.check_expectations(delta, resolved.advice, program.drafts, resolved.work, report)
+        whole = build.with_terms_of(delta, resolved.earlier.rules.values())
+        checks.check_expectations(whole, resolved.advice, program.drafts, work, report)
     return None if report.errors else delta
 
 

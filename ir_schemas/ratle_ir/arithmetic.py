@@ -50,6 +50,7 @@ class Scope:
     def __init__(self, delta: Delta, inputs: Mapping[str, ArrayLike]) -> None:
         self._declared = {item.name: item for item in delta.inputs}
         self._inputs = {name: np.asarray(values) for name, values in inputs.items()}
+        self._aggregates: dict[Aggregate, Value] = {}
         self._known = {f"param:{item.name}": Value(np.array([item.value])) for item in delta.parameters}
 
     def value(self, node: Expression, loops: Mapping[str, Value] = {}, *, double: bool = False) -> Value:
@@ -61,7 +62,7 @@ class Scope:
         if isinstance(node, Element):
             return self._element(node, loops)
         if isinstance(node, Aggregate):
-            return self._aggregate(node, loops)
+            return self._aggregate(node, loops) if loops else self._outermost(node)
         if isinstance(node, str):
             found = loops[node] if node in loops else self._named(node)
             return Value(found.numbers, 8) if double else found
@@ -75,6 +76,12 @@ class Scope:
         left, right = map(self.value, test.arguments)
         distance = np.fmax(np.fmin(abs(apply("+", left, apply("NEG", right)).numbers), FARTHEST), NEAREST)
         return np.asarray(np.where(apply(test.operator, left, right).numbers, distance, -distance))
+
+    def _outermost(self, node: Aggregate) -> Value:
+        """Computed once, since an index has a test for each action that it may pick."""
+        if node not in self._aggregates:
+            self._aggregates[node] = self._aggregate(node, {})
+        return self._aggregates[node]
 
     def _named(self, reference: str) -> Value:
         if reference not in self._known:

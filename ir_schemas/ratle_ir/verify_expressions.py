@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from ratle_ir.delta import Input, Parameter
 from ratle_ir.errors import DeltaError
@@ -14,22 +15,26 @@ MAX_NESTING, MAX_LOOPS = 210, 16
 #: The elements of an array, and the combinations that loops inside one another run through.
 MAX_ELEMENTS = 1_000_000
 
-#: The values that all of a delta's loops read at one step. What no loop variable changes counts once.
+#: The values that all of a delta's loops read at one step. What no loop variable changes counts once,
+#: and so does an aggregate that comes again.
 MAX_WORK = 10_000_000
 
 
 class ExpressionChecker:
-    """Knows the parameters, and the inputs that it has been told to `declare`."""
+    """Knows the parameters and inputs that it has been given, or told to `declare`."""
 
-    def __init__(self, parameters: Iterable[Parameter], inputs: Iterable[Input] = ()) -> None:
-        self._scalars = {f"param:{item.name}" for item in parameters}
+    def __init__(self, parameters: Iterable[Parameter] = (), inputs: Iterable[Input] = ()) -> None:
+        self._scalars: set[str] = set()
+        self._checked: set[Aggregate] = set()
         self._arrays: dict[str, Input] = {}
-        self._work = 0
-        for item in inputs:
+        self.work = 0
+        for item in chain[Input | Parameter](parameters, inputs):
             self.declare(item)
 
-    def declare(self, item: Input) -> None:
-        if item.shape:
+    def declare(self, item: Input | Parameter) -> None:
+        if isinstance(item, Parameter):
+            self._scalars.add(f"param:{item.name}")
+        elif item.shape:
             self._arrays[item.name] = item
         else:
             self._scalars.add(f"input:{item.name}")
@@ -51,6 +56,10 @@ class ExpressionChecker:
             raise DeltaError("an expression nests too deeply")
         if fault := self._fault(node, loops):
             raise DeltaError(fault)
+        if isinstance(node, Aggregate) and not loops:
+            if node in self._checked:
+                return set()
+            self._checked.add(node)
         inner, read = {**loops, **own} if own else loops, set(own)
         for child in children(node):
             read |= self.check(child, inner, depth + 1)
@@ -59,10 +68,10 @@ class ExpressionChecker:
         return read - own.keys()
 
     def _spend(self, combinations: int, operands: int) -> None:
-        self._work += combinations * operands
+        self.work += combinations * operands
         if combinations > MAX_ELEMENTS:
             raise DeltaError(f"loops may run through at most {MAX_ELEMENTS:,} combinations")
-        if self._work > MAX_WORK:
+        if self.work > MAX_WORK:
             raise DeltaError(f"a delta's loops may read at most {MAX_WORK:,} values at each step")
 
     def _fault(self, node: Call | Element | Aggregate, loops: Mapping[str, int]) -> str | None:

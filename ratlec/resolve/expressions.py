@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NoReturn, cast, get_args
 
-from ratle_ir import Input, fold
+from ratle_ir import DeltaError, Input, fold
 from ratle_ir.expressions import (
     Aggregate,
     Call,
@@ -19,7 +19,7 @@ from ratle_ir.expressions import (
 )
 from ratle_ir.operators import OPERATORS
 from ratlec.expression_printer import UNNAMED, as_value
-from ratlec.limits import MAX_ELEMENTS, MAX_LOOPS, MAX_NESTING, MAX_NUMBER, MAX_REPEATED, MAX_WORK
+from ratlec.limits import MAX_LOOPS, MAX_NESTING, MAX_NUMBER, MAX_REPEATED
 from ratlec.report import Fault, Report
 from ratlec.resolve import names
 from ratlec.resolve.scope import Scope, as_number
@@ -29,37 +29,43 @@ from ratlec.syntax import tree
 from ratlec.syntax.tree import Node, Token
 
 AGGREGATES: tuple[str, ...] = get_args(Reduction)
-FUNCTIONS = tuple(dict.fromkeys([*(name for name, x in OPERATORS.items() if not x.infix), *AGGREGATES]))
 _OF_TRUTHS = ("ANY", "ALL", "COUNT")
+
+
+def functions() -> list[str]:
+    return list(dict.fromkeys([*(name for name, entry in OPERATORS.items() if not entry.infix), *AGGREGATES]))
 
 
 @dataclass(frozen=True, slots=True)
 class Site:
-    """Where an expression stands: inside which `loops`, by folded name, and how often these run it."""
+    """Where an expression stands: inside which `loops`, by folded name, and whether a WHERE narrows them."""
 
     scope: Scope
     loops: Mapping[str, Loop] = field(default_factory=dict)
-    count: int = 1
     filtered: bool = False
 
 
 class Expressions:
-    """`declaring` says that only what is declared so far is known. `work` counts what loops compute."""
+    """`declaring` says that only what is declared so far is known."""
 
     def __init__(self, vocabulary: Vocabulary, report: Report, spans: Spans) -> None:
         self._vocabulary, self._report, self._spans = vocabulary, report, spans
         self._analysis = vocabulary.analysis
         self.declaring = False
-        self.work = self._repeated = 0
+        self._repeated = 0
 
     def value(self, node: Node, site: Site, depth: int = 0) -> Expression:
         """A number, or a truth, which counts as 1 or 0."""
         if depth > MAX_NESTING:
             message = f"this nests more than {MAX_NESTING} levels deep"
             raise site.scope.fault("E502", message, node, "derive the inner parts first, with INPUT")
-        if site.count > 1:
-            self._spend(site.count - 1, node, site)
-        return self._spans.add(self._value(node, site, depth), node)
+        expression = self._value(node, site, depth)
+        if isinstance(expression, Aggregate) and not site.loops:
+            try:
+                self._vocabulary.checker.check(expression)
+            except DeltaError as error:
+                self._refuse(str(error), node, site, "loop over less")
+        return self._spans.add(expression, node)
 
     def truth(self, node: Node, site: Site, depth: int = 0) -> Expression:
         expression = self.value(node, site, depth)
@@ -78,11 +84,7 @@ class Expressions:
         return value + 0.0
 
     def whole(self, node: Node, scope: Scope) -> int:
-        value = self.constant(node, scope)
-        if value % 1 or abs(value) > 2**31:
-            hint = "a size, or an end of `first..last`, is a whole number within 2,147,483,648 of 0"
-            raise scope.fault("E207", f"expected a whole number, not {value:g}", node, hint)
-        return int(value)
+        return _whole(self.constant(node, scope), node, scope)
 
     def indices(self, node: tree.Element, array: Array, site: Site, depth: int) -> tuple[Expression, ...]:
         if len(node.indices) != len(array.shape):
@@ -241,7 +243,7 @@ class Expressions:
 
     def _array(self, token: Token, site: Site) -> Array:
         word = site.scope.word(token)
-        if (array := self._vocabulary.arrays.get(fold(word))) and fold(word) not in site.loops:
+        if array := self._vocabulary.arrays.get(fold(word)):
             return array
         raise names.not_an_array(word, token, self._vocabulary, site.scope, site.loops)
 
@@ -273,7 +275,7 @@ class Expressions:
         return index
 
     def _call(self, node: tree.Call, site: Site, depth: int) -> Expression:
-        name, count = names.function(node.function, FUNCTIONS, site.scope), len(node.arguments)
+        name, count = names.function(node.function, functions(), site.scope), len(node.arguments)
         if name in AGGREGATES and count == 1:
             return self._over_array(name, node.arguments[0], site)
         entry = OPERATORS.get(name)
@@ -282,19 +284,18 @@ class Expressions:
         return Call(name, tuple([self.value(argument, site, depth) for argument in node.arguments]))
 
     def _over_array(self, name: str, node: Node, site: Site) -> Aggregate:
-        loop = self._loop(UNNAMED, node, site)
+        loop = self._loop(UNNAMED, node, site, 0)
         found = self._field(loop.array, None, node, site)
         if name in _OF_TRUTHS and found.type != "boolean":
             hint = f"say what to test: `{name}(x > 0 FOR x IN {found.name})`"
             raise site.scope.fault(
                 "E302", f"the elements of `{found.name}` are not true or false", node, hint
             )
-        self._spend(2 * self._inside(site, loop, node).count, node, site)
         return Aggregate(cast(Reduction, name), Element(found.name, (f"index:{UNNAMED}",)), (loop,))
 
     def _comprehension(self, node: tree.Comprehension, site: Site, depth: int) -> Aggregate:
         scope, loops = site.scope, []
-        name = names.function(node.function, FUNCTIONS, scope)
+        name = names.function(node.function, functions(), scope)
         if name not in AGGREGATES:
             raise scope.fault("E305", f"{name} takes no FOR", node, f"only {', '.join(AGGREGATES)} do")
         if name.startswith("ARG") and len(node.loops) > 1:
@@ -306,20 +307,21 @@ class Expressions:
             names.check_readable(variable, token, scope)
             if fold(variable) in site.loops:
                 raise scope.fault("E204", f"`{variable}` is already a loop's variable", token, "rename one")
-            loops.append(self._loop(variable, source, site))
-            site = self._inside(site, loops[-1], source)
+            loops.append(self._loop(variable, source, site, depth))
+            site = replace(site, loops={**site.loops, fold(variable): loops[-1]})
+            if len(site.loops) > MAX_LOOPS:
+                self._refuse(
+                    f"this is inside {MAX_LOOPS} other loops", token, site, "derive the inner part first"
+                )
         body = (self.truth if name in _OF_TRUTHS else self.value)(node.body, site, depth)
         where = self.truth(node.where, site, depth) if node.where else None
         return Aggregate(cast(Reduction, name), body, tuple(loops), where)
 
-    def _loop(self, variable: str, source: Node, site: Site) -> Loop:
+    def _loop(self, variable: str, source: Node, site: Site, depth: int) -> Loop:
         scope = site.scope
         if isinstance(source, tree.Count):
-            for end in (source.first, source.last) if site.loops else ():
-                if self._analysis.constant(self.value(end, site)) is None:
-                    hint = "run over the widest range, and narrow it with WHERE"
-                    raise scope.fault("E207", "a loop's ends never change", end, hint)
-            return Loop(variable, self.whole(source.first, scope), self.whole(source.last, scope))
+            first, last = (self._end(end, site, depth) for end in (source.first, source.last))
+            return Loop(variable, first, last)
         token = source.name if isinstance(source, tree.Element) and not source.indices else source
         array = self._array(token, site) if isinstance(token, Token) and token.type == "NAME" else None
         if not array or not array.shape:
@@ -329,22 +331,19 @@ class Expressions:
         name = self._field(array.name, chosen, source, site).name if chosen else array.name
         return Loop(variable, 0, math.prod(array.shape) - 1, name)
 
-    def _inside(self, site: Site, loop: Loop, at: Node) -> Site:
-        inner = replace(
-            site, loops={**site.loops, fold(loop.name): loop}, count=site.count * max(1, loop.size)
-        )
-        if inner.count > MAX_ELEMENTS:
-            message = f"with the loops around it, this runs more than {MAX_ELEMENTS:,} times"
-            self._refuse(message, at, site, "loop over less, or derive the inner part first, with INPUT")
-        if len(inner.loops) > MAX_LOOPS:
-            self._refuse(f"this is inside {MAX_LOOPS} other loops", at, site, "derive the inner part first")
-        return inner
-
-    def _spend(self, work: int, at: Node, site: Site) -> None:
-        self.work += work
-        if self.work > MAX_WORK:
-            message = f"up to here, loops compute more than {MAX_WORK:,} values at each step"
-            self._refuse(message, at, site, "give a repeated aggregate a name, as a derived input")
+    def _end(self, node: Node, site: Site, depth: int) -> int:
+        value = self._analysis.constant(self.value(node, site, depth))
+        if value is None:
+            hint = "run over the widest range, and narrow it with WHERE"
+            raise site.scope.fault("E207", "a loop's ends are numbers or CONSTs", node, hint)
+        return _whole(value, node, site.scope)
 
     def _refuse(self, message: str, at: Node, site: Site, hint: str) -> NoReturn:
         self._report.abandon("E508", message, at, hint, site.scope.related)
+
+
+def _whole(value: float, at: Node, scope: Scope) -> int:
+    if not abs(value) <= 2**31 or value % 1:
+        hint = "a size, or an end of `first..last`, is a whole number within 2,147,483,648 of 0"
+        raise scope.fault("E207", f"expected a whole number, not {value:g}", at, hint)
+    return int(value)

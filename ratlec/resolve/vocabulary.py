@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ratle_ir import Action, Control, Input, Parameter, fold
 from ratle_ir.delta import Scalar
 from ratle_ir.logic import Relation
+from ratle_ir.verify_expressions import ExpressionChecker
 from ratlec.analysis import Analysis
 from ratlec.resolve.scope import Scope
 from ratlec.syntax.tree import Node
@@ -73,6 +74,7 @@ class Vocabulary:
     controls: dict[str, Control] = field(default_factory=dict)
     action_arrays: dict[str, Array] = field(default_factory=dict)
     analysis: Analysis = field(default_factory=Analysis)
+    checker: ExpressionChecker = field(default_factory=ExpressionChecker)
 
     def add(self, item: Input | Parameter) -> None:
         if isinstance(item, Input):
@@ -80,6 +82,7 @@ class Vocabulary:
         else:
             self.parameters[fold(item.name)] = item
         self.analysis.add(item)
+        self.checker.declare(item)
 
     def declares(self, key: str) -> bool:
         """Whether an input, an array or a parameter has this folded name, which no term may then take."""

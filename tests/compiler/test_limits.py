@@ -34,6 +34,11 @@ def test_an_and_of_5000_terms():
         assert step.forbidden == ({"B"} if true else set())
 
 
+def test_an_aggregate_that_no_loop_changes_is_computed_once():
+    delta = compile_text("INPUT V[10000]  ACTION A  IF COUNT(v = MIN(V) FOR v IN V) > 9998 THEN A END")
+    assert Network(delta).step({"V": [1, *[0] * 9999]}).advised == {"A": 2}
+
+
 def test_a_chain_of_2000_infers():
     network = Network(compile_text(HEAD + chain(2000) + "IF T0 THEN A NEVER B END"))
     for true in (0, 1):
@@ -79,7 +84,7 @@ PAST = {
     "comprehension": ("E508", "IF SUM(i FOR i IN 0..2000000000) > 0 THEN A END"),
     "nest": ("E508", "INPUT V[1001] IF ANY(ALL(a > b FOR a IN V) FOR b IN V) THEN A END"),
     "loops": ("E508", f"IF ANY(P FOR {', '.join(f'v{n} IN 0..0' for n in range(17))}) THEN A END"),
-    "work": ("E508", "INPUT V[1000000] FOREACH i IN 0..99 IF SUM(V) > ?(i) THEN A END END"),
+    "work": ("E508", "INPUT V[1000000] FOREACH i IN 0..99 IF SUM(v + ?(i) FOR v IN V) > 0 THEN A END END"),
     "ranges": ("E508", "IF " + "(" * 40 + "X" + " IN [0, 1], [2, 3])" * 40 + " THEN A END"),
     "indices": ("E502", "INPUT V[2] INTEGER IF " + "V[" * 500 + "0" + "]" * 500 + " > 0 THEN A END"),
     "given values": (
