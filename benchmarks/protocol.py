@@ -150,11 +150,13 @@ class Referee:
         numbers = (float(f"{x:.5g}") for x in (self._seconds, used.earned, *score()))
         run.curve.append(Point(used.steps, used.episodes, *numbers))
         learned, holding = run.learned(self.target), run.curve[-1].score >= self.target
-        spent = used.steps >= run.cap or self._seconds >= (run.seconds_cap or math.inf)
-        self.finished = used.steps >= self.least if learned else spent and not holding
+        self.finished = used.steps >= self.least if learned else self.is_spent() and not holding
         self.due = self._next(used.steps, confirming=holding and not learned)
         self._resumed = time.process_time()
         run.cost = round(self._resumed - self._began, 2)
+
+    def is_spent(self) -> bool:
+        return self.experience.steps >= self.run.cap or self._seconds >= (self.run.seconds_cap or math.inf)
 
     def is_due(self) -> bool:
         seconds = self._seconds + time.process_time() - self._resumed
@@ -172,13 +174,14 @@ class Referee:
     def sample(self, play: Callable[[int, int], Sequence[float]], episodes: int) -> Score:
         """Score a policy, given `play(count, first_seed)`, on episodes that depend on the run's seed alone.
 
-        A quarter of them is enough if that is clearly short of the target, and the floor is not in doubt.
+        A quarter of them is enough before the cap, if they miss the target and the floor is not in doubt.
         A score that reaches the target, but not clearly, gets more, unless evaluations are evenly spaced.
         """
         first, few = 1_000_000 + self.run.seed * 10_000, max(3, episodes // 4)
         returns = list(play(few, first))
         early = estimate(returns)
-        if early.is_below(self.target) and (early.mean >= self.floor or self.run.fell(self.floor)):
+        safe = early.mean >= self.floor or self.run.fell(self.floor)
+        if early.is_below(self.target) and safe and not self.is_spent():
             return early
         returns.extend(play(episodes - few, first + few))
         for _ in range(0 if self.interval else MOST_ROUNDS - 1):

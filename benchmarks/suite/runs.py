@@ -72,7 +72,7 @@ def scorer(task: Task, agent: ratle.Agent, referee: Referee) -> Callable[[], Sco
         if task.model:
             return Score(exact(task, agent))
         choices = np.array([agent.predict(seen)[0] for seen in _probes(task)])
-        if not np.array_equal(choices, last[0]):
+        if referee.is_spent() or not np.array_equal(choices, last[0]):
             last[:] = choices, referee.sample(play, task.episodes)
         return last[1]
 

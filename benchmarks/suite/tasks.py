@@ -130,7 +130,7 @@ KINDS = {
         Task("taxi", REPORTED, _env("Taxi-v4", variants.Unmasked), 20_000, model=_listed("Taxi-v4")),
     ],
     "games": [
-        Task("pengo", TUNING, _env("ratle/Pengo-v0"), 20_000, 60, 5.2),
+        Task("pengo", TUNING, _env("ratle/Pengo-v0"), 50_000, 60, 5.2),
         Task("breakout", TUNING, _env("MinAtar/Breakout-v1", TimeLimit, 300), 8_000, 12, 24.4, graded=True),
         Task("soccer", REPORTED, _env("ratle/Soccer-v0"), 16_000, 200, 0.91),
         Task("freeway", REPORTED, _env("MinAtar/Freeway-v1", TimeLimit, 300), 12_000, 12, graded=True),
