@@ -53,7 +53,7 @@ def memory(work: Path) -> None:
     """The peak of a whole run that fills its replay, with verdicts, worth, refinement and the report."""
     for name, (maker, advice) in wide.CASES.items():
         (work / "wide.rtl").write_text(advice)
-        flags = ["--env", f"{wide.__file__}:{maker}", "--apply", work / "wide.rtl", "--out", work / maker]
+        flags = ["--env", f"{wide.__file__}:{maker}", "--apply", work / "wide.rtl", "--out", work / name]
         command = [sys.executable, "-c", WITH_PEAK, *flags, "--steps", "3000", "--explain"]
         kilobytes = subprocess.run(command, check=True, capture_output=True).stdout.split()[-1]
         print(f"peak memory with {name}: {int(kilobytes) * 1024 / 1e6:.0f} MB")

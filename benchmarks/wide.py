@@ -45,14 +45,14 @@ def _advice(inputs: str, test: str) -> str:
     return f"{inputs}\nACTION No, Yes\nRULE Large: IF {test} THEN Yes ELSE No END\n"
 
 
+def _one_by_one(count: int, high: int) -> str:
+    return "\n".join(f"INPUT X{n} IN [0, {high}]" for n in range(count))
+
+
 #: By name: the function that makes the environment, and its advice.
 CASES = {
-    "10,000 inputs": (
-        "numbers",
-        _advice("\n".join(f"INPUT X{n} IN [0, 1]" for n in range(10_000)), "X0 > 0.5"),
-    ),
-    "an 84x84x3 image": (
-        "image",
-        _advice("\n".join(f"INPUT X{n} IN [0, 255]" for n in range(21_168)), "X0 > 127"),
-    ),
+    "10,000 inputs": ("numbers", _advice(_one_by_one(10_000, 1), "X0 > 0.5")),
+    "an array of 10,000": ("numbers", _advice("INPUT X[10000] IN [0, 1]", "SUM(X) > 5000")),
+    "an 84x84x3 image": ("image", _advice("INPUT X[84, 84, 3] INTEGER IN [0, 255]", "X[0, 0, 0] > 127")),
+    "that image as 21,168 inputs": ("image", _advice(_one_by_one(21_168, 255), "X0 > 127")),
 }

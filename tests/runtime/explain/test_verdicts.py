@@ -48,7 +48,8 @@ def test_a_rule_that_the_rest_of_the_network_cancels_is_overruled_at_full_streng
 
 def test_a_rule_is_judged_by_its_condition_as_given(sorter):
     agent = insist(sorter("size_decides", "RULE Big: IF Size > 0.2 THEN Keep END"), [0, 0.1, 0])
-    agent.network.net.links[POLICY, agent.network.layout.bias_at[0]] *= 3  # now Size > 0.6
+    slope = agent.advice.units[0].slope
+    agent.network.net.links[POLICY, agent.network.layout.bias_at[0]] -= 0.4 * slope  # now Size > 0.6
     (verdict,) = agent.explain()
     assert verdict.fires == pytest.approx(0.8, abs=0.03)
     assert verdict.followed == pytest.approx(0.5, abs=0.05)
