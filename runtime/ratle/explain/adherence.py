@@ -17,8 +17,8 @@ from ratle.explain.policy import ActionValues, AdvisedPolicy
 from ratle.kernels.jit import Doubles, Flags, Integers
 from ratle_ir import Delta
 
-#: The rules that outvote one are looked for in about so many states.
-SAMPLE = 50
+#: The rules that outvote one are looked for in about so many states, and at most so many of them are kept.
+SAMPLE, OPPONENTS = 50, 12
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,8 @@ class Observer:
         rows, favoured = rows[::stride], favoured[:, ::stride]
         actions = np.where(favoured, np.nan_to_num(self.advice.values[:, rows]), -np.inf).argmax(0)
         counts = (self._objections[:, actions // 8, rows] >> actions % 8 & 1).sum(1)
-        return Counter({self.parts[at].rule.id: int(counts[at]) for at in np.flatnonzero(counts).tolist()})
+        most = np.argsort(-counts.astype(int), kind="stable")[:OPPONENTS].tolist()
+        return Counter({self.parts[at].rule.id: int(counts[at]) for at in most if counts[at]})
 
     @functools.cached_property
     def _objections(self) -> NDArray[np.uint8]:
