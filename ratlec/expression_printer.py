@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ratle_ir.expressions import Aggregate, Call, Category, Element, Expression, Loop
+from ratle_ir.operators import INEQUALITIES
 
 #: The variable of the loop that an aggregate of a whole array, such as `SUM(Due)`, stands for.
 UNNAMED = "#"
@@ -33,6 +34,8 @@ def _text(node: Expression, least: int, loops: _Loops) -> str:
     """`least` is the lowest precedence that may stand here with no parentheses."""
     if isinstance(node, str):
         return node.partition(":")[2]
+    if isinstance(node, float):
+        return number(node)
     if isinstance(node, Call):
         level = _LEVELS.get(node.operator, _ATOM)
         return _call(node, level, loops) if level >= least else f"({_call(node, level, loops)})"
@@ -44,7 +47,9 @@ def _text(node: Expression, least: int, loops: _Loops) -> str:
 
 
 def _call(call: Call, level: int, loops: _Loops) -> str:
-    operator, (first, *others) = call.operator, call.arguments
+    operator, first, others = call.operator, call.arguments[0], call.arguments[1:]
+    if operator in INEQUALITIES:
+        return f"{_text(first, _SUM, loops)} {operator} {_text(others[0], _SUM, loops)}"
     if operator in ("NEG", "NOT"):
         return ("-" if operator == "NEG" else "NOT ") + _text(first, level, loops)
     if level == _ATOM:

@@ -12,6 +12,7 @@ from ratle_ir.logic import And, Compare, Condition, Constant, Not, Or, Relation,
 from ratlec.limits import MAX_NUMBER
 
 MIRRORED: dict[str, Relation] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+_COMPARISONS = frozenset((*MIRRORED, "IN"))
 
 
 class _NotLinear(Exception):
@@ -19,7 +20,7 @@ class _NotLinear(Exception):
 
 
 def is_comparison(expression: Expression) -> bool:
-    return isinstance(expression, Call) and (expression.operator in MIRRORED or expression.operator == "IN")
+    return isinstance(expression, Call) and expression.operator in _COMPARISONS
 
 
 def upright(test: Expression) -> Expression:
@@ -32,12 +33,17 @@ def upright(test: Expression) -> Expression:
 def linear_form(test: Test) -> Condition | None:
     """The same in Compares, if it compares sums of plain inputs and numbers, with at most one ABS."""
     call = test.expression
-    if not isinstance(call, Call) or not is_comparison(call):
+    if not isinstance(call, Call) or call.operator not in _COMPARISONS:
         return None
-    relation = cast(Relation, call.operator)
-    match call.arguments:
-        case (str(name), float(value)) if name.startswith("input:"):
-            return Compare(((name[6:], 1.0),), relation, value + 0.0, None, None, test.within)
+    relation = cast("Relation", call.operator)
+    first, second = call.arguments[:2]
+    if (
+        isinstance(second, float)
+        and isinstance(first, str)
+        and first[:6] == "input:"
+        and relation in MIRRORED
+    ):
+        return Compare(((first[6:], 1.0),), relation, second + 0.0, None, None, test.within)
     try:
         left, right, *upper = map(_linear, call.arguments)
         if upper:

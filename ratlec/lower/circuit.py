@@ -70,6 +70,9 @@ class Output(NamedTuple):
     value: Expression | None = None
     relation: Comparator | None = None
 
+    def moved(self, gate: Gate) -> "Output":
+        return self if gate is self.gate else self._replace(gate=gate)
+
 
 @dataclass
 class Circuit:

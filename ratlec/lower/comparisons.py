@@ -58,7 +58,7 @@ class Comparisons:
             return linear
         span = self._analysis.span(linear if isinstance(linear, Compare) else call)
         band = max(min(test.within or default_band(span), self._widest(call, linear)), 1 / MAX_NUMBER)
-        gate = self._sides(call, Cut(band=band, span=min(span, MAX_NUMBER) or 1.0, fuzzy=bool(test.within)))
+        gate = self._sides(call, Cut((), 0.0, band, None, min(span, MAX_NUMBER) or 1.0, bool(test.within)))
         gate.label = as_test(call)
         return gate
 

@@ -48,8 +48,7 @@ class Margins:
             loads[output.target] += 0 if output.gate.frozen else abs(output.weight)
         errors = {target: min(LOOSEST, LEAK_BUDGET / (load or 1)) for target, load in loads.items()}
         circuit.outputs = [
-            output._replace(gate=self._within(output.gate, errors[output.target]))
-            for output in circuit.outputs
+            output.moved(self._within(output.gate, errors[output.target])) for output in circuit.outputs
         ]
 
     def _within(self, gate: Gate, error: float) -> Gate:

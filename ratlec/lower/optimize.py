@@ -22,7 +22,7 @@ def simplify(circuit: Circuit, gates: list[Gate]) -> Circuit:
         if gate.state:
             optimizer.new[gate][0].state = optimizer.new[gate.state][0]
     outputs = [
-        output._replace(gate=optimizer.as_gate(optimizer.new[output.gate], output.gate.frozen))
+        output.moved(optimizer.as_gate(optimizer.new[output.gate], output.gate.frozen))
         for output in circuit.outputs
     ]
     return Circuit(outputs, [optimizer.new[term][0] for term in circuit.terms])

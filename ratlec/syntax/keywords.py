@@ -33,7 +33,13 @@ def settle(tokens: Iterator[Token]) -> Iterator[Token]:
             at += 1
         return peek(at) == "EQUAL"
 
-    while token := ahead.popleft() if ahead else next(tokens, None):
-        if token.type in _SOFT and (not assigns() if token.type == "SET" else peek(0) in ("IS", "ARE")):
-            token.type = "NAME"
-        yield token
+    for token in tokens:
+        if token.type not in _SOFT:
+            yield token
+            continue
+        ahead.append(token)
+        while ahead:
+            word = ahead.popleft()
+            if word.type in _SOFT and (not assigns() if word.type == "SET" else peek(0) in ("IS", "ARE")):
+                word.type = "NAME"
+            yield word

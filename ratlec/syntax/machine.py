@@ -1,15 +1,15 @@
-"""The LALR automaton, which lark makes from the grammar."""
+"""Runs the LALR automaton that lark makes from the grammar."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import Any, NamedTuple, NoReturn
 
-from lark import Lark, UnexpectedToken
+from lark import Lark
 from lark.lexer import Lexer
 from lark.parsers.lalr_analysis import Shift
-from lark.parsers.lalr_parser_state import ParseConf, ParserState
+from lark.parsers.lalr_parser_state import ParseConf
 
 from ratlec.limits import MAX_NESTING
 from ratlec.report import Report
@@ -33,7 +33,7 @@ class TooDeep(Exception):
 
 class _FedByHand(Lexer):
     def __init__(self, _: object) -> None:
-        """Tokens reach the parser through `_feed`, so lark needs no lexer of its own."""
+        """Tokens come from tokens.py, so lark needs no lexer of its own."""
 
     def lex(self, *_: object) -> Any:
         return iter(())
@@ -53,33 +53,64 @@ def _symbols() -> dict[int, str]:
     return {target: symbol for symbol, (action, target) in moves if action is Shift}
 
 
-def build(tokens: Iterable[Token]) -> list[Node]:
-    """The tree of tokens that are known to parse."""
-    state = ParserState(_configuration(), cast(Any, None))
-    items: list[Node] = []
-    for token in tokens:
-        items = _feed(state, token, _ANY_KEYWORD)
-    return items
+class _Move(NamedTuple):
+    """What one token does to a stack. Each reduction has its size, and what builds its node."""
+
+    stack: Stack
+    reductions: tuple[tuple[int, Callable[[list[Any]], Any]], ...]
+    as_name: bool
 
 
 @lru_cache(maxsize=4096)
+def _move(stack: Stack, kind: str, lenient: frozenset[str]) -> _Move | None:
+    """Few stacks occur, so nearly every move is looked up, and few are worked out."""
+    table, reductions = _configuration(), []
+    states = [*stack] or [table.start_state]
+    if as_name := kind in lenient and kind not in table.states[states[-1]]:
+        kind = "NAME"
+    while kind != "$END" or states[-1] != table.end_state:
+        if kind not in table.states[states[-1]]:
+            return None
+        action, target = table.states[states[-1]][kind]
+        if action is Shift:
+            states.append(target)
+            break
+        size = len(target.expansion)
+        del states[len(states) - size :]
+        states.append(table.states[states[-1]][target.origin.name][1])
+        if size != 1 or target.alias or not target.options.expand1:  # Or else it only hands its part on.
+            reductions.append((size, table.callbacks[target]))
+    if len(states) > MAX_NESTING:
+        counts = Counter(map(_symbols().get, states))
+        depth = max(sum(counts[symbol] for symbol in symbols) for symbols in _LEVELS)
+        if depth > MAX_NESTING + 1 or len(states) > _MAX_STACK:
+            raise TooDeep
+    return _Move(tuple(states), tuple(reductions), as_name)
+
+
 def after(stack: Stack, kind: str, lenient: frozenset[str] = _ANY_KEYWORD) -> Stack | None:
-    """The stack after a token of this type, or None if none may come. Few stacks occur, so this is quick.
+    """The stack after a token of this type, or None if none may come.
 
     `lenient` are the keywords that are taken as names where they can't stand as keywords.
     """
-    treeless = ParseConf(_configuration().parse_table, {}, _configuration().start)
-    state = ParserState(treeless, cast(Any, None), list(stack), [None, *stack])
-    try:
-        _feed(state, Token(0, 0, kind, kind), lenient)
-    except UnexpectedToken:
-        return None
-    if len(state.state_stack) > MAX_NESTING:
-        counts = Counter(map(_symbols().get, state.state_stack))
-        depth = max(sum(counts[symbol] for symbol in symbols) for symbols in _LEVELS)
-        if depth > MAX_NESTING + 1 or len(state.state_stack) > _MAX_STACK:
-            raise TooDeep
-    return tuple(state.state_stack)
+    move = _move(stack, kind, lenient)
+    return move.stack if move else None
+
+
+def build(tokens: Iterable[Token]) -> list[Node]:
+    """The tree of tokens that are known to parse."""
+    stack: Stack = ()
+    parts: list[Any] = []
+    for token in tokens:
+        move = _move(stack, token.type, _ANY_KEYWORD)
+        assert move is not None
+        stack, reductions, as_name = move
+        for size, make in reductions:
+            first = len(parts) - size
+            parts[first:] = [make(parts[first:])]
+        parts.append(Token(token.start, token.end, "NAME", token.text) if as_name else token)
+    items: list[Node] = parts[0]
+    return items
 
 
 def refuse_depth(token: Token, report: Report) -> NoReturn:
@@ -92,10 +123,3 @@ def choices(stack: Stack) -> list[str]:
     configuration = _configuration()
     moves = configuration.states[stack[-1] if stack else configuration.start_state]
     return [kind for kind in moves if kind.isupper()]
-
-
-def _feed(state: ParserState[Any], token: Token, lenient: frozenset[str]) -> Any:
-    """Take a token, or raise lark's UnexpectedToken. `$END` returns the tree."""
-    if token.type in lenient and token.type not in state.parse_conf.states[state.state_stack[-1]]:
-        token = Token(token.start, token.end, "NAME", token.text)
-    return state.feed_token(cast(Any, token), token.type == "$END")

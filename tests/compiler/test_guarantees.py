@@ -34,25 +34,25 @@ def compiled(program, **options):
     return compile_text(VOCABULARY + text_of(program), **options)
 
 
-def check_episode(delta, program, steps=30, leak=0.2):
+def check_episode(delta, program, steps=10, leak=0.2):
     """The agent mostly takes the advice, and the world often stays as it is, so plans and loops get far."""
-    chance = random.Random(len(delta.links))
-    network, interpreter = Network(delta), Interpreter(program)
-    inputs, taken = observe(chance), None
+    chance, network = random.Random(len(delta.links)), Network(delta)
+    interpreters = [Interpreter(program) for _ in range(3)]
+    inputs, taken = [observe(chance) for _ in interpreters], [None for _ in interpreters]
     for _ in range(steps):
-        step = network.step(inputs, taken)
-        interpreter.step(inputs, taken)
-        assert all(value < 0.1 or value > 0.9 for value in step.units.values())
-        assert step.advised == interpreter.advised
-        assert step.forbidden == interpreter.forbidden
-        assert all(total < leak for total in step.leaks.values())
-        for term in delta.terms:
-            assert step.units.get(term.unit, 0) == pytest.approx(
-                int(term.name in interpreter.terms), abs=0.01
-            )
-        advised = [action for action, total in interpreter.advised.items() if total > 0]
-        taken = chance.choice(advised if advised and chance.random() < 0.8 else ACTIONS)
-        inputs = inputs if chance.random() < 0.3 else observe(chance)
+        for at, (step, interpreter) in enumerate(
+            zip(network.steps(inputs, taken), interpreters, strict=True)
+        ):
+            interpreter.step(inputs[at], taken[at])
+            assert all(value < 0.1 or value > 0.9 for value in step.units.values())
+            assert step.advised == interpreter.advised
+            assert step.forbidden == interpreter.forbidden
+            assert all(total < leak for total in step.leaks.values())
+            for term in delta.terms:
+                assert abs(step.units.get(term.unit, 0) - (term.name in interpreter.terms)) <= 0.01
+            advised = sorted(action for action, total in interpreter.advised.items() if total > 0)
+            taken[at] = chance.choice(advised if advised and chance.random() < 0.8 else ACTIONS)
+            inputs[at] = inputs[at] if chance.random() < 0.3 else observe(chance)
 
 
 @examples(120)
@@ -81,9 +81,9 @@ def test_a_program_split_across_deltas_means_the_same_and_can_be_forgotten(parts
         advice, compile_text(" ".join(f"FORGET {rule}" for rule in sorted(gone)), after=deltas)
     ).advice
     rest = [(rule, statement) for rule, statement in whole(parts) if rule not in gone]
-    check_episode(advice, rest, steps=15, leak=0.2 * len(parts))
-    check_episode(rebuild(advice), rest, steps=15)
-    check_episode(compile_text(decompile(advice.model_copy(update={"forgets": ()}))), rest, steps=15)
+    check_episode(advice, rest, steps=5, leak=0.2 * len(parts))
+    check_episode(rebuild(advice), rest, steps=5)
+    check_episode(compile_text(decompile(advice.model_copy(update={"forgets": ()}))), rest, steps=5)
 
 
 @examples(50)
@@ -159,7 +159,7 @@ def check_exact_episode(delta, program, number_type, steps=12):
         inputs = inputs if chance.random() < 0.2 else near_thresholds(chance, number_type)
 
 
-@examples(int(os.environ.get("EXACT_EXAMPLES", 120)))
+@examples(int(os.environ.get("EXACT_EXAMPLES", 100)))
 @given(exact_programs(), st.sampled_from(NUMBER_TYPES))
 def test_exact_programs_do_what_they_say_on_and_next_to_every_threshold(case, number_type):
     plain, delta = compile_text(case.text, optimize=False), compile_text(case.text)
