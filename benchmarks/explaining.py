@@ -140,10 +140,12 @@ def measure(name: str, seed: int, home: Path) -> Run:
         training = Training(agent, Plan(steps=SORTER_STEPS if case.pay else None), folder)
         outcome = training.run()
         start = time.process_time()
+        from ratle.commands.running.explaining import look_back, tell
         from ratle.commands.running.summary import sum_up
 
         flags: Any = SimpleNamespace(explain=False, prune=False)
-        verdicts = sum_up(training, outcome, flags).data["rules"]
+        found, outcome = look_back(training, outcome, flags)
+        verdicts = sum_up(training, outcome, lambda x: tell(x, found, training, outcome, flags)).data["rules"]
         added = time.process_time() - start
     refined = ratlec.compile_text(ratlec.decompile(ratle_ir.load(path / "refined.json")))
     players = [agent, *(ratle.Agent(env, learner="advice-only") for _ in range(2))]
