@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.protocol import FIRST, Run
+from benchmarks.protocol import FIRST, IN_A_ROW, Run
 from benchmarks.suite import runs
 from benchmarks.suite.tasks import TASKS
 
@@ -17,7 +17,8 @@ RESAMPLES = 2_000
 class Measures(NamedTuple):
     """A run that has not `learned` has the steps, episodes and seconds at its end, which are lower bounds.
 
-    `progress` is its last score, where the rough advice is 0 and the best known is 1.
+    `regret` and `progress` are as of when it had its answer. `progress` is the score,
+    where the rough advice is 0 and the best known is 1.
     """
 
     learned: bool
@@ -40,7 +41,10 @@ def measure(run: Run, limit: float = math.inf) -> Measures:
     learned, (_, rough, best) = run.learned(task.target), task.levels
     if learned and learned.step > limit:
         learned = None
-    last = run.curve[-1] if learned else [point for point in run.curve if point.step <= limit][-1]
+    if learned:
+        last = run.curve[run.curve.index(learned) + IN_A_ROW - 1]
+    else:
+        last = [point for point in run.curve if point.step <= limit][-1]
     spent = learned or last
     return Measures(
         learned=learned is not None,
