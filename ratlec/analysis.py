@@ -108,8 +108,11 @@ class Analysis:
                 return loops.get(expression[6:])
             expression = self.parameters[expression[6:]].value
         if isinstance(expression, Call | Aggregate):
-            compute = self._call if isinstance(expression, Call) else self._aggregate
-            result = compute(expression, loops)  # type: ignore[arg-type]
+            result = (
+                self._call(expression, loops)
+                if isinstance(expression, Call)
+                else self._aggregate(expression, loops)
+            )
             fits = result and abs(result[0]) <= MAX_NUMBER and abs(result[1]) <= MAX_NUMBER
             return (result[0] + 0.0, result[1] + 0.0) if result and fits else None
         assert not isinstance(expression, Element)

@@ -32,7 +32,7 @@ def decompile(delta: Delta) -> str:
         raise RatleError(f"`{exact[0]}` is a Soar rule, which advice has no words for: write a .soar file")
     texts, vocabulary, report = declarations_of(delta)
     declarations = "\n".join(texts)
-    printer = Printer(_Phrasebook(delta, vocabulary, report).means_the_same, vocabulary.analysis.band)
+    printer = Printer(_PhraseMeanings(delta, vocabulary, report).means_the_same, vocabulary.analysis.band)
     forgets = [
         f"# An unnamed rule, {name}, is withdrawn." if name.startswith("#") else f"FORGET {name}"
         for name in delta.forgets
@@ -63,7 +63,7 @@ def _comments(notes: Iterable[str]) -> list[str]:
     return [f"# {line}".rstrip() for note in notes for line in note.splitlines() or [""]]
 
 
-class _Phrasebook:
+class _PhraseMeanings:
     """Knows what phrases mean in a delta's vocabulary, since refinement may have changed one's meaning."""
 
     def __init__(self, delta: Delta, vocabulary: Vocabulary, report: Report) -> None:

@@ -53,7 +53,7 @@ def _call(call: Call, level: int, loops: _Loops) -> str:
     if operator in ("NEG", "NOT"):
         return ("-" if operator == "NEG" else "NOT ") + _text(first, level, loops)
     if level == _ATOM:
-        return f"{operator}({', '.join([_text(x, _COMPARISON, loops) for x in call.arguments])})"
+        return f"{operator}({', '.join([_text(x, _SUM, loops) for x in call.arguments])})"
     words = [_text(first, level + (level < _SUM), loops)]
     if operator == "IN":
         return f"{words[0]} IN [{', '.join([_text(x, _SUM, loops) for x in others])}]"

@@ -69,14 +69,14 @@ class Source:
 
 
 class Report:
-    """`unsure` holds names whose declarations could not be read; `blind` says that any may be missing."""
+    """`unreadable` are names whose declarations have errors. If `incomplete`, any name may be missing."""
 
     def __init__(self) -> None:
         self.sources: list[Source] = []
         self.paths: list[Path] = []
         self.errors = 0
-        self.unsure: set[str] = set()
-        self.blind = False
+        self.unreadable: set[str] = set()
+        self.incomplete = False
         self._faults = 0
         self._found: dict[tuple[str, int, int, str], Diagnostic] = {}
 
@@ -143,7 +143,7 @@ class Report:
             self.abandon(
                 "E505", "stopped, as the same errors keep coming", None, "mend these and compile again"
             )
-        if fault.name and (self.blind or fold(fault.name) in self.unsure):
+        if fault.name and (self.incomplete or fold(fault.name) in self.unreadable):
             return
         if self._key(fault.code, fault.message, fault.at, fault.related) not in self._found:
             guess = closest(fault.name, fault.known) if fault.name else None

@@ -77,9 +77,9 @@ def check_rules(drafts: list[Draft], partial: Set[str], report: Report) -> None:
             hint = "its conditions contradict each other, or an earlier branch always comes first"
             report.add("W104", "this can never fire", node, hint, entry.scope.related)
     if any(c.kind in ("do_not", "never", "prefer") for c in conclusions_of(part for _, part in statements)):
-        clashes = _Clashes(report)
+        conflicts = _Conflicts(report)
         for entry, statement in statements:
-            clashes.visit(entry, entry.node, statement, 0)
+            conflicts.visit(entry, entry.node, statement, 0)
 
 
 def _dead(node: Node, statement: logic.Statement, facts: Facts) -> Iterator[Node]:
@@ -110,7 +110,7 @@ def _dead_inside(nodes: list[Node], conclusions: Iterable[logic.Conclusion], fac
             yield from _dead(node, conclusion, facts)
 
 
-class _Clashes:
+class _Conflicts:
     """Finds actions that are advised and discouraged under the same conditions."""
 
     def __init__(self, report: Report) -> None:

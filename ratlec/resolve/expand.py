@@ -121,9 +121,9 @@ class Expander:
             self._include(file, at)
         except Fault as fault:
             fault.related = scope.related if scope else ()
-            self.report.blind = False
+            self.report.incomplete = False
             self.report.add_fault(fault)
-            self.report.blind = fault.code != "E004"
+            self.report.incomplete = fault.code != "E004"
 
     def _include(self, file: File, at: Node | None) -> None:
         path = file.path.resolve()
@@ -198,7 +198,12 @@ class Expander:
         count = loop.rows
         if not isinstance(count, tree.Count):
             return count
-        numbers = self._numbers(count, scope)
+        try:
+            numbers = self._numbers(count, scope)
+        except Fault as fault:
+            self.report.add_fault(fault)
+            self.report.incomplete = True
+            return []
         if count not in self._counted:
             self._check_expansion(loop, scope, _LATE_ROW * len(numbers))
         return ([tree.Token(count.start, count.end, "NUMBER", str(number))] for number in numbers)
@@ -217,7 +222,7 @@ class Expander:
             if len(row) != len(names):
                 message = f"expected one value for each of {', '.join(names)}"
                 self.report.add_fault(scope.fault("E209", message, at, f"this has {len(row)}"))
-                self.report.blind = True
+                self.report.incomplete = True
                 continue
             values = dict(zip(names, map(scope.word, row), strict=True))
             remark = "where " + ", ".join(f"{name} is {value}" for name, value in values.items())

@@ -58,7 +58,8 @@ class Expressions:
         """A number, or a truth, which counts as 1 or 0."""
         if depth > MAX_NESTING:
             message = f"this nests more than {MAX_NESTING} levels deep"
-            raise site.scope.fault("E502", message, node, "derive the inner parts first, with INPUT")
+            hint = "derive the inner parts first, with INPUT"
+            self._report.abandon("E502", message, node, hint, site.scope.related)
         expression = self._value(node, site, depth)
         if isinstance(expression, Aggregate) and not site.loops:
             try:
@@ -163,7 +164,7 @@ class Expressions:
     def _sides(self, node: tree.Comparison, site: Site, depth: int) -> tuple[Expression, Expression]:
         """If both are at fault, both are reported."""
         try:
-            left = self.value(node.left, site, depth + bool(site.loops))
+            left = self.value(node.left, site, depth + (not isinstance(node.left, Token)))
         except Fault:
             if not site.scope.in_descriptor:
                 try:
@@ -171,7 +172,7 @@ class Expressions:
                 except Fault as fault:
                     self._report.add_fault(fault)
             raise
-        return left, self.value(node.right, site, depth + bool(site.loops))
+        return left, self.value(node.right, site, depth + (not isinstance(node.right, Token)))
 
     def _between(self, node: tree.Between, site: Site, depth: int) -> Expression:
         left, parts = self.value(node.left, site, depth + 1), []

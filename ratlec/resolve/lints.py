@@ -103,5 +103,6 @@ def _overlaps(left: Interval, relation: str, least: float, most: float) -> bool:
 
 def _may_be_infinite(call: Call, analysis: Analysis) -> bool:
     """MIN and MAX of nothing are, whatever the ranges say."""
-    filtered = any(isinstance(node, Aggregate) and node.where is not None for node in nodes(call))
-    return filtered or not analysis.partial.isdisjoint(inputs_of(call))
+    aggregates = (node for node in nodes(call) if isinstance(node, Aggregate))
+    empty = any(x.where is not None or not all(loop.size for loop in x.loops) for x in aggregates)
+    return empty or not analysis.partial.isdisjoint(inputs_of(call))

@@ -51,7 +51,7 @@ def unknown(
     hint = "declare it with INPUT, define it with INFER, or name earlier advice with --after"
     if declaring:
         message, hint = (
-            f"no earlier input is called `{word}`",
+            f"no earlier input or parameter is called `{word}`",
             "a declaration reads what is declared above it",
         )
     if owner := next((x for x in vocabulary.arrays.values() if key in map(fold, x.fields)), None):

@@ -205,7 +205,7 @@ class _Resolver:
         if isinstance(node, tree.Assignment):
             return self.targets.limit(node, scope, depth)
         if node.keyword == "NEVER":
-            return logic.Never(self._actions(node.names, scope))
+            return logic.Never(self._actions(node.names, scope, depth))
         if term := self.vocabulary.terms.get(fold(scope.fill(_first_word(node).text))):
             return logic.Infer(term) if node.keyword == "INFER" else logic.Remember(term)
         return None
@@ -234,16 +234,20 @@ class _Resolver:
         if isinstance(node, tree.Assignment):
             step = self.targets.setting(node, scope, depth)
         elif node.keyword == "PREFER":
-            step = logic.Prefer(self._actions(node.names, scope), self._actions(node.worse, scope))
+            step = logic.Prefer(
+                self._actions(node.names, scope, depth), self._actions(node.worse, scope, depth)
+            )
         else:
-            step = (logic.Do if node.keyword == "DO" else logic.DoNot)(self._actions(node.names, scope))
+            step = (logic.Do if node.keyword == "DO" else logic.DoNot)(
+                self._actions(node.names, scope, depth)
+            )
         return self.spans.add(step, node)
 
-    def _actions(self, nodes: list[tree.Target], scope: Scope) -> tuple[logic.Target, ...]:
+    def _actions(self, nodes: list[tree.Target], scope: Scope, depth: int) -> tuple[logic.Target, ...]:
         targets = []
         for node in nodes:
             try:
-                targets.append(self.targets.action(node, scope))
+                targets.append(self.targets.action(node, scope, depth))
             except Fault as fault:
                 self.report.add_fault(fault)
         return tuple(dict.fromkeys(targets))

@@ -1,6 +1,7 @@
 """Resolves the actions that conclusions name: named ones, numeric ones, and elements of arrays of either."""
 
 import math
+from typing import cast
 
 from ratle_ir import Control, fold, logic
 from ratle_ir.logic import element_name
@@ -29,17 +30,17 @@ class Targets:
     def __init__(self, vocabulary: Vocabulary, expressions: Expressions) -> None:
         self._vocabulary, self._expressions = vocabulary, expressions
 
-    def action(self, node: tree.Target, scope: Scope) -> logic.Target:
-        target = self._target(node, scope)
+    def action(self, node: tree.Target, scope: Scope, depth: int = 0) -> logic.Target:
+        target = self._target(node, scope, depth)
         if self._vocabulary.controls:
             name = target if isinstance(target, str) else f"{target.array}[...]"
             hint = f"write `SET {name} = ...`, or `NEVER {name} > ...`"
             raise scope.fault("E310", f"`{name}` is a numeric action, and needs a value", node, hint)
         return target
 
-    def control(self, node: tree.Target, scope: Scope) -> tuple[logic.Target, Control]:
+    def control(self, node: tree.Target, scope: Scope, depth: int = 0) -> tuple[logic.Target, Control]:
         """The target, and the control that it is or one that it may be."""
-        target = self._target(node, scope)
+        target = self._target(node, scope, depth)
         name = target if isinstance(target, str) else element_name(target.array, [0] * len(target.shape))
         if control := self._vocabulary.controls.get(fold(name)):
             return target, control
@@ -47,18 +48,18 @@ class Targets:
         raise scope.fault("E310", f"`{name}` is a named action, and takes no value", node, hint)
 
     def setting(self, node: tree.Assignment, scope: Scope, depth: int) -> logic.Set:
-        target, _ = self.control(node.target, scope)
+        target, _ = self.control(node.target, scope, depth)
         return logic.Set(target, self._expressions.value(node.value, Site(scope), depth))
 
     def limit(self, node: tree.Assignment, scope: Scope, depth: int) -> logic.Limit:
-        (target, control), relation = self.control(node.target, scope), node.relation.text
+        (target, control), relation = self.control(node.target, scope, depth), node.relation.text
         if not control.integer and relation not in INEQUALITIES:
             hint = "bound it with <, <=, > or >=, or declare it INTEGER"
             raise scope.fault("E310", f"`{relation}` cannot limit a real action", node.relation, hint)
         value = self._expressions.value(node.value, Site(scope), depth)
-        return logic.Limit(target, relation, value)  # type: ignore[arg-type]
+        return logic.Limit(target, cast(logic.Comparator, relation), value)
 
-    def _target(self, node: tree.Target, scope: Scope) -> logic.Target:
+    def _target(self, node: tree.Target, scope: Scope, depth: int = 0) -> logic.Target:
         vocabulary, token = self._vocabulary, node if isinstance(node, Token) else node.name
         word = scope.word(token)
         array = vocabulary.action_arrays.get(fold(word))
@@ -70,7 +71,7 @@ class Targets:
             raise self._unknown(word, token, scope)
         if isinstance(node, Token) or node.field:
             raise wrong_indices(node, array, scope)
-        indices = self._expressions.indices(node, array, Site(scope), 0)
+        indices = self._expressions.indices(node, array, Site(scope), depth)
         known = [int(x) for x in map(vocabulary.analysis.constant, indices) if x is not None]
         if len(known) == len(indices):
             return element_name(array.name, known)

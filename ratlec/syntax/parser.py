@@ -19,7 +19,7 @@ def parse(source: Source, report: Report) -> list[Node]:
     try:
         for token in rest:
             tokens.append(token)
-            if (stack := after(stack, token.type)) is None:
+            if (stack := after(stack or (), token.type)) is None:
                 break
     except TooDeep:
         refuse_depth(tokens[-1], report)

@@ -218,9 +218,9 @@ class _Repairer:
         """Keep quiet about uses of the names that the dropped tokens may have declared."""
         kinds = {token.type for token in dropped}
         if dropped[0].type == "NAME" or kinds & {*DECLARERS, "INFER", "REMEMBER", "RULE"}:
-            self.report.unsure |= {fold(token.text) for token in dropped}
+            self.report.unreadable |= {fold(token.text) for token in dropped}
         if kinds & {"USE", "DESCRIPTOR"} or ("FOREACH" in kinds and kinds & {*DECLARERS, "INFER"}):
-            self.report.blind = True
+            self.report.incomplete = True
 
 
 def _hint(token: Token, expected: list[str]) -> str:

@@ -37,7 +37,7 @@ def test_a_sample_passes_through_every_stage_and_back(path, declared):
         "A - (B - C) - -3 > -(A * B)",
         "A / (B * C) * A MOD 2 + (A + B) <= (A + B) DIV 2",
         "-A * B IN [-1, C + 1]",
-        "2 * (A > B OR NOT C < 0) >= MIN(A, B, C)",
+        "2 * (A > B OR NOT C < 0) >= MIN(A, (B IN [0, 1]), C)",
         "ALL(c.K IS NOT Up AND (c.X > 0 OR c.X < A) FOR c IN Cars WHERE c.X != 1)",
         "SUM(x * Cars[i].X FOR x IN Cars.X, i IN -1..1 WHERE i > 0) < MAX(Cars.X)",
         "NOT (Cars[ARGMIN(Cars.X)].K IS Down)",

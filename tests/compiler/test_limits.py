@@ -54,8 +54,10 @@ def test_a_chain_of_2000_infers():
         "IF " + "P AND (" * MAX_NESTING + "X > 5" + ")" * MAX_NESTING + " THEN A END",
         "IF P THEN " * MAX_NESTING + "MULTIACTION A B END" + " END" * MAX_NESTING,
         f"IF {nested(60)} THEN A END",
+        "IF " + "1 - (" * 98 + "X" + ")" * 98 + " > 5 THEN A END",
+        "IF " + "(" * 99 + "X" + " > 0)" * 99 + " THEN A END",
     ],
-    ids=["not", "and", "if", "mixed"],
+    ids=["not", "and", "if", "mixed", "differences", "comparisons"],
 )
 def test_the_deepest_program_passes_through_every_stage(text):
     delta = ratle_ir.loads(ratle_ir.dumps(compile_text(HEAD + text)))
@@ -69,6 +71,11 @@ PAST = {
     "parentheses": ("E502", "IF " + "(" * 100_000),
     "statements": ("E502", "IF P THEN " * (MAX_NESTING + 1) + "A" + " END" * (MAX_NESTING + 1)),
     "signs": ("E502", "IF " + "-" * 500 + "X > 0 THEN A END"),
+    "comparisons": ("E502", "IF " + "(" * 500 + "X" + " > 0)" * 500 + " THEN A END"),
+    "deep index": (
+        "E502",
+        "ACTION Go[2] " + "IF P THEN " * 60 + "Go[" + "1 - (" * 60 + "P" + ")" * 60 + "]" + " END" * 60,
+    ),
     "factors": ("E502", "IF X" + " * 1" * 500 + " > 0 THEN A END"),
     "formula": ("E502", "INPUT Y ::= " + "-" * 500 + "X"),
     "descriptors": ("E502", doubling(200)),
