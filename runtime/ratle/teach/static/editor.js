@@ -6,7 +6,7 @@ const WORD = /[\p{L}\p{M}\p{N}_]+/u;
 const STYLES = {
   rule: "labelName", vocabulary: "namespace", value: "atom", descriptor: "propertyName", property: "propertyName",
   group: "className", quantifier: "className", term: "propertyName", keyword: "keyword", action: "typeName",
-  input: "variableName",
+  field: "variableName", parameter: "variableName", input: "variableName",
 };
 /** Keywords that only one kind of word can follow. */
 const FOLLOWERS = { use: "vocabulary", forget: "rule" };
@@ -33,7 +33,7 @@ function complete(context, words) {
   const before = context.state.sliceDoc(context.state.doc.lineAt(from).from, from);
   if ((!typed && !context.explicit) || /^\d/.test(typed?.text) || /#|^[^"]*"[^"]*$/.test(before)) return null;
   const previous = before.match(/(\w+)\s+$/)?.[1].toLowerCase();
-  if (["rule", "input", "action"].includes(previous)) return null; // A new name comes next.
+  if (["rule", "input", "action", "param", "const"].includes(previous)) return null; // A new name comes next.
   const usual = Object.keys(words).filter(kind => !Object.values(FOLLOWERS).includes(kind));
   const options = (Object.hasOwn(FOLLOWERS, previous) ? [FOLLOWERS[previous]] : usual).flatMap(kind =>
     words[kind].map(label => ({ label, detail: kind, boost: kind === "keyword" ? 0 : 1 })),
