@@ -16,19 +16,25 @@ from benchmarks.suite.tasks import Task
 
 warnings.filterwarnings("ignore", "Explicitly requested dtype")  # gymnax asks for int64, harmlessly
 
-#: For each method and task: the algorithm, its training loop and its policy, compiled once for all seeds.
+#: For each method and task: its first state, training loop and its policy, compiled once for all seeds.
 _COMPILED: dict[tuple[str, str], Any] = {}
 
 
-def _loop(algorithm: Any) -> Callable[[Any, int], Any]:
-    """rejax's own training loop, compiled ahead: (state, steps) -> state."""
+def _loop(algorithm: Any) -> tuple[Callable[[int], Any], Callable[[Any, int], Any]]:
+    """seed -> state, and rejax's own training loop, compiled ahead: (state, steps) -> state."""
+    first = algorithm.init_state(jax.random.PRNGKey(0))
+
+    def start(seed: int) -> Any:
+        # rejax makes a new class for each state, and the compiled loop takes only the first one's.
+        leaves = jax.tree.leaves(algorithm.init_state(jax.random.PRNGKey(seed)))
+        return jax.tree.unflatten(jax.tree.structure(first), leaves)
 
     def loop(state: Any, iterations: int) -> Any:
         return jax.lax.fori_loop(0, iterations, lambda _, state: algorithm.train_iteration(state), state)
 
-    executable = jax.jit(loop).lower(algorithm.init_state(jax.random.PRNGKey(0)), 0).compile()
+    executable = jax.jit(loop).lower(first, 0).compile()
     each = algorithm.num_envs * getattr(algorithm, "num_steps", 1)
-    return lambda state, steps: jax.block_until_ready(executable(state, -(-steps // each)))
+    return start, lambda state, steps: jax.block_until_ready(executable(state, -(-steps // each)))
 
 
 def _greedy(algorithm: Any, state: Any, inputs: Any) -> Any:
@@ -40,9 +46,9 @@ def _greedy(algorithm: Any, state: Any, inputs: Any) -> Any:
 def train(task: Task, settings: Settings, referee: Referee) -> None:
     if (key := (referee.run.method, task.name)) not in _COMPILED:
         algorithm = rejax.get_algo(referee.run.method.removeprefix("rejax-")).create(**settings)
-        _COMPILED[key] = algorithm, _loop(algorithm), jax.jit(partial(_greedy, algorithm))
-    algorithm, advance, greedy = _COMPILED[key]
-    state, scorer = algorithm.init_state(jax.random.PRNGKey(referee.run.seed)), Scorer(task, referee)
+        _COMPILED[key] = *_loop(algorithm), jax.jit(partial(_greedy, algorithm))
+    start, advance, greedy = _COMPILED[key]
+    state, scorer = start(referee.run.seed), Scorer(task, referee)
     while not referee.finished:
         if referee.is_due():
             scorer.evaluate(partial(greedy, state))
@@ -62,8 +68,8 @@ def seconds_for(task: str, steps: int, *, warm_up: int, batch: int) -> float:
         fill_buffer=warm_up // 2,
         eps_start=0.05,
     )
-    advance = _loop(dqn)
-    state = advance(dqn.init_state(jax.random.PRNGKey(0)), warm_up)
-    start = time.process_time()
+    start, advance = _loop(dqn)
+    state = advance(start(0), warm_up)
+    began = time.process_time()
     advance(state, steps)
-    return time.process_time() - start
+    return time.process_time() - began
