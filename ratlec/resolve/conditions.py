@@ -45,7 +45,7 @@ class Conditions:
         self._expressions = expressions
         #: How many phrases have been left for `expand`.
         self.unexpanded = 0
-        self._phrases = Phrases(vocabulary, expressions, report, self._describe)
+        self._phrases = Phrases(vocabulary, expressions, report)
         self._lints = Lints(vocabulary, report)
         #: Where each term, by folded name, is first read.
         self.reads: dict[str, Node] = {}
@@ -57,7 +57,9 @@ class Conditions:
     def expand(self, phrase: Unexpanded) -> Condition:
         node, scope = phrase.node, phrase.context.site.scope
         try:
-            condition = self._phrases.resolve(node, scope, phrase.context.within, phrase.depth)
+            condition = self._phrases.resolve(
+                node, scope, phrase.context.within, phrase.depth, self._describe
+            )
         except Fault as fault:
             self._report.add_fault(fault)
             return Constant(True)
@@ -102,7 +104,7 @@ class Conditions:
                 self.unexpanded += 1
                 words = scope.one_line(self._report.text(node)) + printer.band(context.within)
                 return Unexpanded(words, Constant(True), node=node, context=context, depth=depth)
-            return self._phrases.resolve(node, scope, context.within, depth)
+            return self._phrases.resolve(node, scope, context.within, depth, self._describe)
         within = None if isinstance(node, tree.Phrase) else context.within
         condition = self._lifted(self._expressions.truth(node, context.site, depth), within, scope)
         if not scope.in_descriptor:

@@ -1,7 +1,7 @@
 """Puts what each phrase means in the place of its words."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ratle_ir import logic
 from ratlec.resolve.conditions import Conditions, Unexpanded
@@ -21,15 +21,15 @@ _FIELDS: dict[type, tuple[str, ...]] = {
 }
 
 
-def work_out(statement: Part, conditions: Conditions, spans: Spans) -> Part:
-    def visit(part: Any) -> Any:
-        if isinstance(part, tuple):
-            return tuple([visit(inner) for inner in part])
-        if isinstance(part, Unexpanded):
-            return spans.carry(part, conditions.expand(part))
-        if fields := _FIELDS.get(type(part)):
-            return spans.carry(part, replace(part, **{name: visit(getattr(part, name)) for name in fields}))
+def work_out(part: Part, conditions: Conditions, spans: Spans) -> Part:
+    """A statement or a condition, or a tuple of either, with no phrase left unexpanded."""
+    new: Any
+    if isinstance(part, tuple):
+        return cast(Part, tuple([work_out(inner, conditions, spans) for inner in part]))
+    if isinstance(part, Unexpanded):
+        new = conditions.expand(part)
+    elif fields := _FIELDS.get(type(part)):
+        new = replace(cast(Any, part), **{x: work_out(getattr(part, x), conditions, spans) for x in fields})
+    else:
         return part
-
-    worked_out: Part = visit(statement)
-    return worked_out
+    return cast(Part, spans.carry(part, new))

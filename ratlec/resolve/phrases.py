@@ -28,11 +28,9 @@ def any_of(parts: list[Condition]) -> Condition:
 
 
 class Phrases:
-    def __init__(
-        self, vocabulary: Vocabulary, expressions: Expressions, report: Report, describe: Describe
-    ) -> None:
+    def __init__(self, vocabulary: Vocabulary, expressions: Expressions, report: Report) -> None:
         self._expressions = expressions
-        self._vocabulary, self._report, self._describe = vocabulary, report, describe
+        self._vocabulary, self._report = vocabulary, report
         self._choices = {
             (key, fold(value)): (found.name, value)
             for key, found in vocabulary.inputs.items()
@@ -103,19 +101,27 @@ class Phrases:
             return False
         return (fold(self._subject(node, scope)[0]), fold(scope.word(quality))) in self._choices
 
-    def resolve(self, node: tree.Phrase, scope: Scope, within: float | None, depth: int) -> Condition:
+    def resolve(
+        self, node: tree.Phrase, scope: Scope, within: float | None, depth: int, describe: Describe
+    ) -> Condition:
         if not self._open:
             self._outermost, self._spent_before = node, self._spent
         if node.quantifier:
             return self._quantified(node, node.quantifier, scope, within, depth)
 
         def leaf(token: Token, depth: int) -> Condition:
-            return self._described(node, token, scope, within, depth)
+            return self._described(node, token, scope, within, depth, describe)
 
         return _logic(node.quality, leaf, scope, depth)
 
     def _described(
-        self, node: tree.Phrase, token: Token, scope: Scope, within: float | None, depth: int
+        self,
+        node: tree.Phrase,
+        token: Token,
+        scope: Scope,
+        within: float | None,
+        depth: int,
+        describe: Describe,
     ) -> Condition:
         (subject, element), word = self._subject(node, scope), scope.word(token)
         if choice := self._choices.get((fold(subject), fold(word))):
@@ -134,7 +140,7 @@ class Phrases:
                 bindings = descriptor.scope.bindings | {"object": subject} | bound
                 inner = Scope(bindings, related, descriptor.scope.parameters, True, element)
                 try:
-                    meanings.append(self._describe(descriptor.meaning, inner, within, depth + 2))
+                    meanings.append(describe(descriptor.meaning, inner, within, depth + 2))
                 except Fault as fault:
                     faults.append(fault)
         finally:
