@@ -154,7 +154,8 @@ class Rule:
     `id` is its name, or else `#` and a hash of its resolved content; `digest` covers its bands too. Keeping
     only the units and links that list some rules gives the right network for those rules. An
     `exact` rule has frozen step units. `notes` say what refinement changed, and `updates` is how
-    often the `rules` learner moved its value.
+    often the `rules` learner moved its value. The runtime sets `origins`, to hashes of the paths that it
+    read the rule from.
     """
 
     id: str
@@ -166,6 +167,7 @@ class Rule:
     body: tuple[Statement, ...] = ()
     notes: tuple[str, ...] = ()
     updates: int | None = None
+    origins: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

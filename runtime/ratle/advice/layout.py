@@ -37,6 +37,7 @@ class Layout:
     states: tuple[str, ...]  # the ids of the units that are remembered, then the controls' cells that are
     link_at: Integers  # [position in advice.links]: the link
     bias_at: Integers  # [position in advice.units]: the link
+    implied: dict[str, int]  # the other links that advice brings: `margin:ID`'s slope, and `set:NAME`'s bias
     nodes: Integers  # [link]: the node that it feeds
     span: Doubles  # [link]: the width of its source's usual range
     centre: Doubles  # [link]: the middle of that range, if that leaves out 0
@@ -159,9 +160,13 @@ def lay_out(advice: Delta, actions: int, slots: Slots) -> Layout:
     )
     span, centre = (ranges[sources] for ranges in _ranges(cells))
     sweep = np.maximum.reduceat(np.abs(given) * span * (sources != ONE), starts[:-1])
-    states = tuple(cells.states)
+    states, bias_at = tuple(cells.states), place[:units]
+    own = [f"{kind}:{x.name}" for x in advice.controls for kind in ("set", "limit")]
+    own += [f"margin:{unit.id}" for unit in cells.tested]
+    places = [*place[units : cells.totals], *place[count + len(advice.links) :]]
+    implied = dict(zip(own, map(int, places), strict=True))
     return Layout(
-        wiring, registers, cells.actions, at, states, link_at, place[:units], nodes, span, centre, sweep
+        wiring, registers, cells.actions, at, states, link_at, bias_at, implied, nodes, span, centre, sweep
     )
 
 

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 
+from ratle.advice import nevers
 from ratle.advice.added_links import added_links, linkable
 from ratle.advice.graph import Graph, with_previous
 from ratle.advice.names import harmonize
@@ -16,12 +17,14 @@ class Linked:
 
     Its links hold the weights that they arrived with, and `origins` gives each one's position in
     the old advice, or -1. A unit that stays keeps its id. A replaced rule is removed and added.
+    `lifted` are the removed rules that held a NEVER which has gone or changed.
     """
 
     advice: Delta
     origins: tuple[int, ...]
     added: tuple[str, ...]
     removed: tuple[str, ...]
+    lifted: tuple[Rule, ...] = ()
 
 
 def link(old: Delta, delta: Delta, extra_links: int = 0, *, inner: bool = False) -> Linked:
@@ -33,7 +36,11 @@ def link(old: Delta, delta: Delta, extra_links: int = 0, *, inner: bool = False)
     gone = set(forgotten)
     gone |= {known[key].id for key, rule in given.items() if known.get(key, rule).digest != rule.digest}
     gone |= {rule for rule in misreading(old, delta) if fold(rule) in given}
-    _check_nevers(old, gone - forgotten, given)
+    lifted = nevers.lifted(old, delta, gone)
+    for rule in (rule for rule in lifted if rule.id not in forgotten):
+        nevers.check_replacement(rule, given[fold(rule.id)])
+    for key in given.keys() & map(fold, nevers.forbidding(old) - forgotten):
+        given[key] = replace(given[key], origins=nevers.shared_origins(known[key], given[key]))
     kept = {key: rule for key, rule in known.items() if rule.id not in gone}
     added = tuple(rule.id for key, rule in given.items() if key not in kept)
 
@@ -71,7 +78,8 @@ def link(old: Delta, delta: Delta, extra_links: int = 0, *, inner: bool = False)
         }
     )
     origins = tuple(serial if serial < len(old.links) else -1 for serial in graph.links)
-    return Linked(advice, origins, added, tuple(rule.id for rule in old.rules if rule.id in gone))
+    removed = tuple(rule.id for rule in old.rules if rule.id in gone)
+    return Linked(advice, origins, added, removed, tuple(lifted))
 
 
 def _forgotten(old: Delta, delta: Delta, known: dict[str, Rule]) -> set[str]:
@@ -80,22 +88,6 @@ def _forgotten(old: Delta, delta: Delta, known: dict[str, Rule]) -> set[str]:
         if fold(name) not in known and fold(name) not in earlier:
             raise DeltaError(f"can't forget `{name}`: the agent has no rule of that name")
     return {known[fold(name)].id for name in delta.forgets if fold(name) in known}
-
-
-def _check_nevers(old: Delta, replaced: set[str], given: dict[str, Rule]) -> None:
-    """Only its own file, or FORGET, can lift a NEVER."""
-    forbidding = {
-        rule for link in old.links if link.target.startswith(("forbid:", "limit:")) for rule in link.rules
-    }
-    for rule in old.rules:
-        if rule.id in replaced and rule.id in forbidding and not rule.id.startswith("#"):
-            own, other = ([place.file for place in x.places] for x in (rule, given[fold(rule.id)]))
-            if not set(own) <= set(other):
-                raise DeltaError(
-                    f"the agent's rule `{rule.id}`, from `{own[0]}`, holds a NEVER, and a rule of that name "
-                    "from another file would lift it. Give the new rule another name, "
-                    f"or write `FORGET {rule.id}` above it"
-                )
 
 
 def _expectations(old: Delta, delta: Delta, gone: set[str]) -> tuple[Expectation, ...]:

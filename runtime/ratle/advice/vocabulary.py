@@ -1,11 +1,12 @@
 """Joins a delta's inputs, parameters and declarations to those of an agent's earlier advice."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 
 from ratle.advice.order import in_order
-from ratle_ir import Delta, DeltaError, Input, Link, Parameter, Unit
+from ratle_ir import Delta, DeltaError, Input, Link, Parameter, Unit, fold
 from ratle_ir.declarations import is_fuzzy, surviving
-from ratle_ir.expressions import references
+from ratle_ir.expressions import references, renamed
 
 
 def merge_declarations(old: Delta, delta: Delta) -> tuple[str, ...]:
@@ -55,7 +56,22 @@ def _reads(item: Input) -> list[str]:
 
 def _redefined(old: Delta, delta: Delta) -> set[str]:
     before, now = _definitions(old), _definitions(delta)
-    return {name for name, definition in now.items() if before.get(name, definition) != definition}
+    changed = {name for name, definition in now.items() if before.get(name, definition) != definition}
+    numbers = {(x.name, fold(value)): at for x in old.inputs for at, value in enumerate(x.values)}
+    for item in delta.inputs:
+        if any(numbers.get((item.name, fold(value)), at) != at for at, value in enumerate(item.values)):
+            changed.add(f"input:{item.name}")
+    return changed
+
+
+def meanings(delta: Delta) -> dict[str, str]:
+    """For each parameter and input, a hash that changes with its definition or with any that it reads."""
+    found = {f"param:{item.name}": repr(item.value) for item in delta.parameters}
+    for item in delta.inputs:
+        formula = None if item.formula is None else renamed(item.formula, lambda x: found.get(x, x))
+        definition = item.index, item.part, item.shape, item.stride, formula, item.double
+        found[f"input:{item.name}"] = hashlib.sha256(repr(definition).encode()).hexdigest()
+    return found
 
 
 def _definitions(delta: Delta) -> dict[str, object]:
@@ -98,4 +114,5 @@ def _meaning(item: Input | Parameter) -> str:
         names = [reference.partition(":")[2] for reference in _reads(item)]
         return f"its own formula of {', '.join(names) or 'numbers'}"
     array = f"an array {list(item.shape)} from " if item.shape else ""
-    return f"{array}slot {item.index}" + (f" of `{item.part}`" if item.part is not None else "")
+    values = f" with the values {', '.join(item.values)}" if item.values else ""
+    return f"{array}slot {item.index}" + (f" of `{item.part}`" if item.part is not None else "") + values

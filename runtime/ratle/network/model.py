@@ -98,6 +98,7 @@ class Network:
         origins = np.full(len(layout.wiring.given), -1)
         origins[layout.bias_at] = [biases.get(unit.id, -1) for unit in linked.advice.units]
         origins[layout.wiring.starts[layout.wiring.totals : -1]] = old.wiring.starts[old.wiring.totals : -1]
+        origins[list(layout.implied.values())] = [old.implied.get(key, -1) for key in layout.implied]
         origins[layout.link_at] = np.append(old.link_at, -1)[list(linked.origins)]
         new: NDArray[np.bool_] = origins < 0
         links = np.ascontiguousarray(np.where(new, 0.0, self.net.links[:, origins]))

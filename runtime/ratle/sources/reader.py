@@ -1,5 +1,7 @@
 """Advice files and deltas, read with what came before them in scope."""
 
+import hashlib
+import os
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 import ratle_ir
+from ratle.advice.nevers import with_origins
 from ratle.envs.task import Task
 from ratle_ir import Delta, Rule, fold
 
@@ -20,11 +23,15 @@ def shipped_vocabulary(environment: str) -> Delta | None:
 
 @dataclass(frozen=True)
 class Reader:
-    """A source that declares no vocabulary takes the last one given, or else `environment`'s shipped one."""
+    """A source that declares no vocabulary takes the last one given, or else `environment`'s shipped one.
+
+    A file is known by its whole path, or by its path within `root`, so that a study's folder can move.
+    """
 
     use: tuple[str, ...]
     environment: str | None
     warn: Callable[[str], None]
+    root: Path | None = None
 
     @classmethod
     def for_task(cls, task: Task, warn: Callable[[str], None], use: tuple[str, ...] = ()) -> Self:
@@ -32,7 +39,11 @@ class Reader:
         return cls(use, None if task.arguments else task.name, warn)
 
     def read(self, path: Path, earlier: Sequence[Delta]) -> Delta:
-        delta = ratle_ir.load(path) if path.suffix.lower() == ".json" else self._compile(path, earlier)
+        if path.suffix.lower() == ".json":
+            own = self._origin(path)
+            delta = with_origins(ratle_ir.load(path), lambda _: [own])
+        else:
+            delta = self._compile(path, earlier)
         if earlier and (left := _left_behind(delta, earlier)):
             self.warn(_warning(path, left))
         return delta
@@ -48,7 +59,20 @@ class Reader:
         delta = result.unwrap()
         if result.diagnostics:
             self.warn(render_diagnostics(result.diagnostics))
-        return delta
+        read = [(file.name, self._origin(file)) for file in result.paths]
+
+        def origins(rule: Rule) -> set[str]:
+            names = {place.file.rpartition("/")[2] for place in rule.places}
+            return {origin for name, origin in read if name in names}
+
+        return with_origins(delta, origins)
+
+    def _origin(self, path: Path) -> str:
+        """A hash, so that saved advice doesn't tell where its files were."""
+        path = path.resolve()
+        if self.root and path.is_relative_to(root := self.root.resolve()):
+            path = path.relative_to(root)
+        return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
 
 def _left_behind(delta: Delta, earlier: Sequence[Delta]) -> list[Rule]:
@@ -56,11 +80,14 @@ def _left_behind(delta: Delta, earlier: Sequence[Delta]) -> list[Rule]:
     from ratlec.earlier import Earlier
 
     files = {place.file for rule in delta.rules for place in rule.places}
+    origins = {origin for rule in delta.rules for origin in rule.origins}
     mentioned = {*map(fold, delta.forgets), *(fold(rule.id) for rule in delta.rules)}
     return [
         rule
         for key, rule in Earlier(earlier).rules.items()
-        if key not in mentioned and any(place.file in files for place in rule.places)
+        if key not in mentioned
+        and any(place.file in files for place in rule.places)
+        and not (rule.origins and origins.isdisjoint(rule.origins))
     ]
 
 

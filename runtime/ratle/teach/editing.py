@@ -8,6 +8,7 @@ from typing import Any
 import ratlec
 from ratle.advice.fit import check_fit
 from ratle.advice.linker import link
+from ratle.advice.nevers import as_owner, describe_lifting
 from ratle.envs.task import Task
 from ratle_ir import IR_VERSION, Delta, DeltaError, Rule, fold
 from ratlec import Compilation, Diagnostic, Span
@@ -61,13 +62,14 @@ class Source:
             return Review(result, result.diagnostics)
         gone = (owned - {fold(rule.id) for rule in delta.rules}) | set(map(fold, delta.forgets))
         gone |= owned & _edited_elsewhere(advice, delta)
-        change = as_change(delta, tuple(name for key, name in held.items() if key in gone))
+        change = as_change(as_owner(delta, advice, owned), tuple(x for key, x in held.items() if key in gone))
         try:
             check_fit(delta, task)
             linked = link(advice, change)
         except DeltaError as error:
             return Review(result, (Diagnostic("E", str(error)), *result.diagnostics))
-        return Review(result, result.diagnostics, change, linked.added, linked.removed)
+        lifts = (Diagnostic("W", f"applying this {describe_lifting(rule)}") for rule in linked.lifted)
+        return Review(result, (*result.diagnostics, *lifts), change, linked.added, linked.removed)
 
     def describe(self, review: Review) -> dict[str, Any]:
         """A review as the page takes it."""
@@ -118,9 +120,9 @@ def _edited_elsewhere(advice: Delta, delta: Delta) -> set[str]:
 def as_change(delta: Delta, forgets: tuple[str, ...] = ()) -> Delta:
     """What to link, for an agent to have the delta's rules and to lose `forgets`."""
     update: dict[str, Any] = {"forgets": forgets}
-    if not delta.rules and not any(action.point for action in delta.actions):
+    if not delta.rules and not delta.controls and not any(action.point for action in delta.actions):
         # An agent keeps the first names that it hears, so those wait for a rule.
-        update |= {"inputs": (), "actions": (), "declarations": ()}
+        update |= {"inputs": (), "actions": (), "parameters": (), "expectations": (), "declarations": ()}
     return delta.model_copy(update=update)
 
 

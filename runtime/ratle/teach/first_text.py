@@ -45,7 +45,7 @@ def for_saved_agent(
 
 
 def _restated(agent: Agent, source: Source, last: str | None, in_file: str | None) -> Restatement:
-    unadvised = not (last or agent.advice.rules or agent.advice.actions)
+    unadvised = not (last or agent.advice.rules or agent.advice.actions or agent.advice.controls)
     for text in filter(None, (last, in_file, _blank(agent, source) if unadvised else None)):
         delta = source.compile(text).delta
         if delta and delta.inputs and digests(delta) == digests(agent.advice):

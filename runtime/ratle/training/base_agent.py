@@ -1,5 +1,6 @@
 """The part of an agent that takes deltas, learns and acts."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, TypeVar
@@ -9,6 +10,7 @@ import numpy as np
 import ratle_ir
 from ratle.advice.fit import check_fit
 from ratle.advice.linker import Linked, link
+from ratle.advice.nevers import describe_lifting, forbidding
 from ratle.advice.slots import named_values
 from ratle.envs.controls import choices_for
 from ratle.envs.sharing import EnvState
@@ -23,7 +25,7 @@ from ratle.learners.stepping import FixedPolicy
 from ratle.network.model import Network
 from ratle.training.drivers import FOREVER, PythonDriver, driver_for, new_rollout
 from ratle.training.history import Arrival, History
-from ratle.training.policy import Policy
+from ratle.training.policy import Policy, forbids
 from ratle_ir import Delta, DeltaError
 
 #: Training episodes take their seeds from this one up, so smaller seeds are always unseen.
@@ -117,6 +119,12 @@ class BaseAgent:
         architecture = self.network.architecture
         linked = link(self.advice, delta, architecture.extra_links, inner=architecture.inner_links)
         self.adopt(linked, named_values(delta.inputs, self.task.slots))
+        if not forbidding(linked.advice).isdisjoint(linked.added):
+            self._drop_forbidden_choice()
+        for rule in linked.lifted:
+            logging.getLogger("ratle").warning(
+                "warning: at step %s, %s %s", f"{self.steps:,}", name or "advice", describe_lifting(rule)
+            )
         if linked.added or linked.removed:
             self.history.arrivals.append(
                 Arrival(
@@ -128,6 +136,12 @@ class BaseAgent:
                 )
             )
         return linked
+
+    def _drop_forbidden_choice(self) -> None:
+        """The next action is chosen already. If NEVER now rules it out, the episode starts again."""
+        view, clock = self.rollout.current, self.rollout.clock[0]
+        if clock["playing"] and forbids(self.network, view):
+            clock["playing"] = False
 
     def _follow(self, delta: Delta) -> None:
         """Start again as the learner that the first advice asks for."""

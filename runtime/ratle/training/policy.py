@@ -11,7 +11,8 @@ from ratle.errors import RunError, TaskError
 from ratle.kernels.jit import Doubles, bind
 from ratle.kernels.random import Stream
 from ratle.learners.base import Learner
-from ratle.network.acting import decide
+from ratle.network.acting import View, decide
+from ratle.network.model import Network
 from ratle.training.drivers import cause
 
 
@@ -85,3 +86,15 @@ class Policy:
             raise TaskError(str(error)) from None
         masks.fill(self._allowed, self.view.batch.slots, given)
         self._masked = given is not None or masks.observed is not None
+
+
+def forbids(network: Network, view: View) -> bool:
+    """Whether NEVER rules out what any of a view's players has committed to."""
+    state, cells = view.batch.state, network.layout.cells
+    values = network.evaluate(view.batch.slots, state).cells.values[:, :, 0]
+    for name in (control.name for control in network.advice.controls if not control.integer):
+        chosen = state[:, 1 + network.layout.states.index(f"chosen:{name}")]
+        if ((chosen < values[:, cells[f"least:{name}"]]) | (chosen > values[:, cells[f"most:{name}"]])).any():
+            return True
+    masks = [cells[f"forbid:{network.layout.actions[action]}"] for action in view.actions]
+    return bool((values[np.arange(len(masks)), masks] > 0.5).any())

@@ -201,6 +201,20 @@ def test_the_teachers_own_declarations_survive_edits_and_additions():
     assert agent.advice.declarations == ("USE mountain_car", "INPUT Twice ::= 2 * Position")
 
 
-def test_a_source_file_is_not_taken_for_a_damaged_delta():
-    with pytest.raises(DeltaError, match="compile_file"):
-        following("advice.rtl")
+def test_a_source_file_is_read_with_the_agents_advice_in_scope(tmp_path):
+    (tmp_path / "first.rtl").write_text(FAR)
+    (tmp_path / "more.rtl").write_text("IF NOT Edge AND Position > 0.3 THEN Coast END")
+    agent = following(tmp_path / "first.rtl", str(tmp_path / "more.rtl"))
+    assert coasts(agent) == [True, False, True]
+    assert [arrival.name for arrival in agent.history.arrivals] == ["first.rtl", "more.rtl"]
+    with pytest.raises(ratlec.CompileError, match="cannot read"):
+        agent.advise(tmp_path / "missing.rtl")
+
+
+def test_a_new_order_of_values_replaces_the_rules_that_name_them():
+    text = "INPUT X[2] ONE_OF ({})  ACTION L, C, R  RULE Stop: IF X[1] IS Still THEN C END"
+    agent = following(ratlec.compile_text(text.format("Still, Moving")))
+    assert agent.advise(ratlec.compile_text(text.format("Still, Moving, Fast"))).removed == ()
+    assert coasts(agent) == [True] * 3
+    assert agent.advise(ratlec.compile_text(text.format("Moving, Still"))).removed == ("Stop",)
+    assert coasts(agent) == [False] * 3
