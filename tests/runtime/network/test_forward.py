@@ -13,8 +13,10 @@ from ratle.network.model import Architecture, Network
 
 ADVICE = """
 USE mountain_car
-IF Velocity > 0 WITHIN 0.1 AND NOT Position IN [-0.8, 0.2] THEN MULTIACTION PushRight Coast END END
-IF Position + 9 * Velocity < -0.3 WITHIN 1 THEN DO_NOT Coast ELSE PushLeft END
+IF Velocity > 0 WITHIN 0.1 AND NOT Position IN [-0.8, 0.2] WITHIN 0.18
+  THEN MULTIACTION PushRight Coast END END
+IF Position + 9 * Velocity < -0.3 WITHIN 1 THEN DO_NOT Coast END
+IF NOT Position + 9 * Velocity < -0.3 WITHIN 1 THEN PushLeft END
 IF Position > 0 THEN NEVER Coast END
 """
 SAMPLES = 16
