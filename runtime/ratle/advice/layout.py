@@ -8,7 +8,8 @@ import numpy as np
 
 from ratle.advice.program import ProgramBuilder
 from ratle.advice.slots import slots_of
-from ratle.advice.wiring import ABOVE, BELOW, CONTROL, EQUAL, HARD, ONE, SMOOTH, STEP, SUM, Wiring
+from ratle.advice.thresholds import thresholds
+from ratle.advice.wiring import ABOVE, BELOW, CONTROL, EQUAL, HARD, ONE, SMOOTH, STEP, SUM, THRESHOLD, Wiring
 from ratle.envs.controls import combinations
 from ratle.envs.spaces import Slots
 from ratle.kernels.jit import Doubles, Integers
@@ -60,12 +61,14 @@ def inputs_behind(inputs: Sequence[Input], read: Iterable[str]) -> list[Input]:
 class _Cells:
     """Numbers the cells, in the order that `wiring` gives."""
 
-    def __init__(self, advice: Delta, actions: int) -> None:
+    def __init__(self, advice: Delta, actions: int, slots: Slots) -> None:
         read, controls = {link.source for link in advice.links}, [control.name for control in advice.controls]
         self.grid = combinations(advice.controls) if controls else np.zeros((actions, 0))
         self.actions = _action_names(advice, self.grid)
         self.inputs = [item for item in inputs_behind(advice.inputs, read) if not item.shape]
         self.tested = [unit for unit in advice.units if unit.test is not None]
+        self.thresholds = thresholds(advice, slots)
+        self.slots = sorted({threshold.slot for threshold in self.thresholds.values()})
         self.valued = {at: link.value for at, link in enumerate(advice.links) if link.value is not None}
         self.states = {unit.id: f"unit:{unit.id}" for unit in advice.units if f"previous:{unit.id}" in read}
         kept = [f"target:{name}" for name in controls]
@@ -83,6 +86,7 @@ class _Cells:
         ]
         order += [f"input:{item.name}" for item in self.inputs]
         self.checked = len(order)
+        order += [f"slot:{slot}" for slot in self.slots]
         order += [*(f"margin:{unit.id}" for unit in self.tested), *(f"value:{at}" for at in self.valued)]
         order += [
             f"{kind}:{name}" for name in controls for kind in ("taken", "target", "least", "most", "chosen")
@@ -108,7 +112,7 @@ def _action_names(advice: Delta, grid: Doubles) -> tuple[str, ...]:
 
 def lay_out(advice: Delta, actions: int, slots: Slots) -> Layout:
     """Number the cells, and group the links by the node that they feed."""
-    cells, units = _Cells(advice, actions), len(advice.units)
+    cells, units = _Cells(advice, actions, slots), len(advice.units)
     at, count = cells.at, len(cells.at) - cells.first
     links = [(ONE, cells.first + node, unit.bias) for node, unit in enumerate(advice.units)]
     links += [(ONE, cells.first + node, 0.0) for node in range(units, count)]
@@ -139,6 +143,7 @@ def lay_out(advice: Delta, actions: int, slots: Slots) -> Layout:
     reads = [
         (at[f"input:{item.name}"], slots_of(item, slots)[0]) for item in cells.inputs if item.formula is None
     ]
+    reads += [(at[f"slot:{slot}"], slot) for slot in cells.slots]
     wiring = Wiring(
         actions=actions,
         checked=cells.checked,
@@ -152,6 +157,7 @@ def lay_out(advice: Delta, actions: int, slots: Slots) -> Layout:
         rate_factor=rate_factor,
         remembered=np.array([at[reference] for reference in cells.states.values()], np.int64),
         reads=np.array(reads, np.int64).reshape(-1, 2),
+        thresholds=_thresholds(cells),
         program=program,
         results=results,
         controls=_controls(advice, cells),
@@ -188,7 +194,8 @@ def _ranges(cells: _Cells) -> tuple[Doubles, Doubles]:
 def _program(advice: Delta, cells: _Cells, slots: Slots) -> tuple[np.ndarray, Doubles, Integers]:
     """The instructions, their registers, and the cell to which each result goes."""
     builder, at = ProgramBuilder(advice, slots), cells.at
-    tests = {at[f"margin:{unit.id}"]: unit.test for unit in cells.tested if unit.test is not None}
+    others = (unit for unit in cells.tested if unit.id not in cells.thresholds)
+    tests = {at[f"margin:{unit.id}"]: unit.test for unit in others if unit.test is not None}
     values = {at[f"value:{position}"]: value for position, value in cells.valued.items()}
     values |= {
         at[f"input:{item.name}"]: f"input:{item.name}" for item in cells.inputs if item.formula is not None
@@ -202,6 +209,13 @@ def _program(advice: Delta, cells: _Cells, slots: Slots) -> tuple[np.ndarray, Do
     results = [(cell, builder.value(value)) for cell, value in values.items()]
     results += [(cell, builder.margin(test)) for cell, test in tests.items()]
     return *builder.finish(), np.array(results, np.int64).reshape(-1, 2)
+
+
+def _thresholds(cells: _Cells) -> np.ndarray:
+    at, table = cells.at, np.zeros(len(cells.at) - cells.first, THRESHOLD)
+    for unit, (slot, *numbers) in cells.thresholds.items():
+        table[at[f"unit:{unit}"] - cells.first] = (*numbers, at[f"slot:{slot}"], at[f"margin:{unit}"])
+    return table
 
 
 def _controls(advice: Delta, cells: _Cells) -> np.ndarray:

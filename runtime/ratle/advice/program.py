@@ -155,7 +155,8 @@ class ProgramBuilder:
         if not _size(own):
             width = body.width if name in ("SUM", "MIN", "MAX") else 0
             return _known(math.nan if name.startswith("ARG") else NEUTRAL[name])._replace(width=width)
-        if name in ("ANY", "ALL", "COUNT"):
+        truth = isinstance(node.body, Call) and OPERATORS[node.body.operator].result == "truth"
+        if name in ("ANY", "ALL", "COUNT") and not truth:
             body = self._call(">", body, _known(0.5))
         if node.where is not None:
             kept = self._map("WHERE", self._value(node.where, inner), body, _known(NEUTRAL[name]), width=0)

@@ -1,8 +1,9 @@
 """Linked advice as arrays: the one layout that every back end computes.
 
 Every value has a cell. First come the *leaves*: the constant 1, the last action, the state, the inputs
-that links read, what the program computes, and each control's own. Then come the *nodes*: the units,
-each control's SET and NEVER, and last the totals of each action, of each action's mask, and of the reward.
+that links read, the slots that thresholds read, margins and values, and each control's own. Then come
+the *nodes*: the units, each control's SET and NEVER, and last the totals of each action, of each action's
+mask, and of the reward.
 A node's links are stored together, and its first one, from the 1, is its bias.
 """
 
@@ -39,6 +40,9 @@ CONTROL = record_type(
     chosen="i8",
 )
 
+#: A unit's test, if it is a `thresholds.Threshold`: the cell that it reads, or else ONE, and its margin's.
+THRESHOLD = record_type(level="f8", sign="f4", inclusive="f4", cell="u4", margin="u4")
+
 
 class Wiring(NamedTuple):
     """How the advice's units are connected. Only linking changes it."""
@@ -55,6 +59,7 @@ class Wiring(NamedTuple):
     rate_factor: Doubles  # [link]: a factor on its gradient; 0 freezes it
     remembered: Integers  # [state]: the cell whose last value it holds
     reads: Integers  # [input, (cell, slot)], for inputs that are slots
+    thresholds: Record  # [node]. The program computes the margins of all other tests
     program: Record  # [instruction], of `program.INSTRUCTION`
     results: Integers  # [result, (cell, register)]: what the program leaves for the nodes
     controls: Record  # [control]

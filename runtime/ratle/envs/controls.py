@@ -67,9 +67,14 @@ def _offset(control: Control, low: float, high: float, space: spaces.Space[Any])
 def real_actions(state: Doubles, like: NDArray[Any]) -> NDArray[Any]:
     """The actions of real controls, from states that end with each one's value, and its least and its most.
 
-    They are in the shape and number type of `like`, and are rounded inward so that no NEVER is passed.
+    They are in the shape and number type of `like`. An end that this type can't hold moves inward by
+    one of its numbers, so that no NEVER is passed whether it is compared in this type or in float64.
     """
     values, least, most = np.split(state[:, -3 * like.size :], 3, axis=1)
-    sent, infinity = values.astype(like.dtype), like.dtype.type(np.inf)
-    sent = np.where(sent > most, np.nextafter(sent, -infinity), sent)
-    return np.where(sent < least, np.nextafter(sent, infinity), sent).reshape(-1, *like.shape)
+    sent, bottom, top = values.astype(like.dtype), _inward(least, like, np.inf), _inward(most, like, -np.inf)
+    return np.where(bottom > top, sent, np.minimum(np.maximum(sent, bottom), top)).reshape(-1, *like.shape)
+
+
+def _inward(end: Doubles, like: NDArray[Any], way: float) -> NDArray[Any]:
+    rounded = end.astype(like.dtype)
+    return np.where(rounded == end, rounded, np.nextafter(rounded, like.dtype.type(way)))

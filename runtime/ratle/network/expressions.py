@@ -27,22 +27,32 @@ def run(program: Record, registers: Doubles, slots: NDArray[Any]) -> None:
     for at in range(len(program)):
         step = program[at]
         code, width = step.code, step.width
-        for element in range(step.size):
-            x = registers[step.x + element * step.x_step * (code != TAKE)]
-            if code > ARGMIN_OF:
-                y, z = registers[step.y + element * step.y_step], registers[step.z + element * step.z_step]
-                result = _rounded(
-                    _apply(code, _rounded(x, width), _rounded(y, width), _rounded(z, width)), width
-                )
-                if code <= MARGIN_AT_LEAST:
-                    result = _margin(result, _rounded(x, width), _rounded(y, width), code == MARGIN_AT_LEAST)
-            elif code == READ:
-                result = slots[int(x)] if x >= 0 else math.nan
-            elif code == TAKE:
-                result = registers[step.x + int(registers[step.y + element])]
-            else:
-                result = _reduce(code, width, registers, step.x + element * step.count, step.count)
-            registers[step.out + element] = result
+        if code == READ:
+            for element in range(step.size):
+                x = registers[step.x + element]
+                registers[step.out + element] = slots[int(x)] if x >= 0 else math.nan
+        elif code == TAKE:
+            for element in range(step.size):
+                registers[step.out + element] = registers[step.x + int(registers[step.y + element])]
+        elif code <= ARGMIN_OF:
+            for element in range(step.size):
+                first = step.x + element * step.count
+                registers[step.out + element] = _reduce(code, width, registers, first, step.count)
+        else:
+            _map(step, registers)
+
+
+@strict
+def _map(step: Any, registers: Doubles) -> None:
+    code, width = step.code, step.width
+    for element in range(step.size):
+        x = _rounded(registers[step.x + element * step.x_step], width)
+        y = _rounded(registers[step.y + element * step.y_step], width)
+        z = _rounded(registers[step.z + element * step.z_step], width)
+        result = _rounded(_apply(code, x, y, z), width)
+        if code <= MARGIN_AT_LEAST:
+            result = _margin(result, x, y, code == MARGIN_AT_LEAST)
+        registers[step.out + element] = result
 
 
 @strict

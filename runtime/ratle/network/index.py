@@ -68,6 +68,8 @@ class _Graph:
         self.steps = set((first + np.flatnonzero(wiring.activations >= STEP)).tolist())
         self.numbers = {cells.get(f"input:{item.name}") for item in advice.inputs if item.type != "boolean"}
         self.numbers |= {cells.get(f"margin:{unit.id}") for unit in advice.units}
+        tests = wiring.thresholds[wiring.thresholds["cell"] != ONE]
+        self.thresholds = {margin: (cell, level, sign) for level, sign, _, cell, margin in tests.tolist()}
         self.watched = {*wiring.remembered.tolist(), *(cells[f"unit:{term.unit}"] for term in advice.terms)}
 
     def boxes(self) -> list[tuple[Box, Box]]:
@@ -77,9 +79,9 @@ class _Graph:
         for bias, links in self.units.values():
             if len(links) == 1 and links[0][0] < self.first and links[0][1]:
                 cell, weight = links[0]
-                boxes.append(
-                    (_side(cell, -bias / weight, weight < 0), _side(cell, -bias / weight, weight > 0))
-                )
+                cell, level, sign = self.thresholds.get(cell, (cell, 0.0, 1.0))
+                cut, rising = level - sign * bias / weight, sign * weight > 0
+                boxes.append((_side(cell, cut, not rising), _side(cell, cut, rising)))
             elif any(source in self.numbers for source, _ in links):
                 boxes.append(({}, {}))
             else:

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from ratle.advice.wiring import (
     HARD,
+    ONE,
     SMOOTH,
     STEP,
     SUM,
@@ -13,10 +14,11 @@ from ratle.advice.wiring import (
     Wiring,
 )
 from ratle.kernels.jit import Doubles, inline, kernel
-from ratle.kernels.simd import above, load, store, total, zero
+from ratle.kernels.simd import above, at_least, at_most, load, store, total, zero
 from ratle.network.controls import note_taken
 from ratle.network.dense import sigmoid
 from ratle.network.expressions import run
+from ratle_ir.arithmetic import FARTHEST, NEAREST
 
 
 class Cells(NamedTuple):
@@ -63,6 +65,8 @@ def compute(
     wiring: Wiring, values: NDArray[Any], sums: NDArray[Any], weights: Doubles, first: int, node: int
 ) -> None:
     """Compute one node of a pack. `first` is the first node's cell."""
+    if wiring.thresholds[node].cell != ONE:
+        _compare(wiring.thresholds[node], values)
     value = zero(values)
     for link in range(wiring.starts[node], wiring.starts[node + 1]):
         value = value + weights[link] * load(values, wiring.sources[link], 0)
@@ -70,6 +74,20 @@ def compute(
         store(sums, first + node, 0, value)
         value = sigmoid(value) if wiring.activations[node] == SMOOTH else above(value, 0.0)
     store(values, first + node, 0, value)
+
+
+@inline
+def _compare(test: Any, values: NDArray[Any]) -> None:
+    """Fill a threshold's margin."""
+    gap = (load(values, test.cell, 0) - test.level) * test.sign
+    over, under = above(gap, 0.0), above(zero(values) - gap, 0.0)
+    holds = over + (1.0 - over - under) * test.inclusive
+    store(
+        values,
+        test.margin,
+        0,
+        at_most(at_least(gap * (over - under), NEAREST), FARTHEST) * (holds * 2.0 - 1.0),
+    )
 
 
 @kernel

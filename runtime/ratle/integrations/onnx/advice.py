@@ -8,7 +8,7 @@ import numpy as np
 
 from ratle.advice.wiring import ABOVE, BELOW, EQUAL, ONE, SILENT, SMOOTH, TAKEN
 from ratle.integrations.onnx.graph import Graph, Value
-from ratle.integrations.onnx.program import Program, undefined
+from ratle.integrations.onnx.program import Program, margin, undefined
 from ratle.network.forward import POLICY
 from ratle.network.model import Network
 
@@ -38,6 +38,7 @@ class Cells:
             (wiring.reads[:, 0], slots.columns(wiring.reads[:, 1])),
             *(([cell], program.result(register)) for cell, register in wiring.results),
         )
+        self._compare(wiring.thresholds[wiring.thresholds["cell"] != ONE])
         for index, control in enumerate(wiring.controls):
             before = self[[control["before"]]]
             followed = before.equals(wiring.grid[:, index]) if control["integer"] else before < SILENT / 2
@@ -65,6 +66,12 @@ class Cells:
         self.column[cells] = self._width + np.arange(len(cells))
         self._width += len(cells)
         self.values = self.graph.join(self.values, *(value for some, value in parts if len(some)))
+
+    def _compare(self, tests: np.ndarray) -> None:
+        if len(tests):
+            gap = (self[tests["cell"].tolist()] - tests["level"]) * tests["sign"].astype(float)
+            holds = (gap > 0.0) | (gap.equals(0.0) & (tests["inclusive"] > 0))
+            self._add((tests["margin"], margin(gap, holds.cast(float))))
 
     def _links(self, node: int) -> slice:
         return slice(self.wiring.starts[node], self.wiring.starts[node + 1])
@@ -148,14 +155,19 @@ class Cells:
         least, most, target = (
             self[self.wiring.controls[kind].tolist()] for kind in ("least", "most", "target")
         )
-        wanted = (target < SILENT / 2).choose(
-            target, least + self.graph.op("RandomUniformLike", least) * (most - least)
-        )
+        draws = self.graph.uniform(least, len(self.wiring.controls))
+        wanted = (target < SILENT / 2).choose(target, least + draws * (most - least))
         chosen = self.graph.op("Min", self.graph.op("Max", wanted, least), most)
         self._add((self.wiring.controls["chosen"], chosen))
+        bottom, top = _inward(least, dtype, 1.0), _inward(most, dtype, -1.0)
         sent = chosen.cast(dtype).cast(float)
-        sent = (sent > most).choose(sent - spacing(sent, dtype), sent)
-        return (sent < least).choose(sent + spacing(sent, dtype), sent)
+        return (bottom > top).choose(sent, self.graph.op("Min", self.graph.op("Max", sent, bottom), top))
+
+
+def _inward(end: Value, dtype: np.dtype[Any], way: float) -> Value:
+    """`envs.controls.real_actions` is the original."""
+    rounded = end.cast(dtype).cast(float)
+    return rounded.equals(end).choose(rounded, rounded + spacing(rounded, dtype) * way)
 
 
 def spacing(x: Value, dtype: Any) -> Value:

@@ -87,7 +87,19 @@ class Graph:
         self._nodes.append(helper.make_node(kind, names, [name := f"v{len(self._nodes)}"], **attributes))
         return Value(self, name)
 
-    def coins(self, like: Value) -> Value:
+    def uniform(self, like: Value, columns: int) -> Value:
+        """Independent numbers in [0, 1), in each row, run and session.
+
+        In onnxruntime, every session of a process draws the same from RandomUniformLike. Dropout's masks
+        differ, so the draws are shifted by a number whose bits come from those.
+        """
+        places = 0.5 ** np.arange(1, 17)
+        shift = (
+            self._coins(like.reshape(-1, columns, 1) * places).choose(places, 0.0).reduce("Sum", keep=False)
+        )
+        return self.op("Mod", self.op("RandomUniformLike", like) + shift, 1.0, fmod=1)
+
+    def _coins(self, like: Value) -> Value:
         """Random truth values in that shape: the mask of a Dropout."""
         dropped = self.op("Dropout", like, np.float32(0.5), np.True_)
         self._nodes[-1].output.append(name := f"{dropped.name}.mask")

@@ -94,24 +94,13 @@ def _choose(graph: Graph, learner: Learner, cells: Cells, q: Value, legal: Value
         favour = legal.choose(cells.total(0, learner.network.actions, firing=True) + cells.favour, -np.inf)
         most = favour.reduce("Max")
         legal = legal & ~(favour < most - graph.op("Abs", most) * 1e-12)
-    rank = _uniform(graph, q, learner.network.actions)
+    rank = graph.uniform(q, learner.network.actions)
     if how["temperature"]:  # Boltzmann's rule is the best of the values with Gumbel's noise added.
         values = graph.op("Tanh", q * 0.5) if how["squashed"] else q
         rank = values / float(how["temperature"]) - graph.op("Log", graph.op("Log", rank + 1e-300) * -1.0)
     elif how["epsilon"] < 1:
         legal = legal & ~(q < legal.choose(q, -np.inf).reduce("Max"))
     return graph.op("ArgMax", legal.choose(rank, -np.inf), axis=1)
-
-
-def _uniform(graph: Graph, like: Value, columns: int) -> Value:
-    """Independent numbers in [0, 1), in each row, run and session.
-
-    In onnxruntime, every session of a process draws the same from RandomUniformLike. Dropout's masks
-    differ, so the draws are shifted by a number whose bits come from those.
-    """
-    places = 0.5 ** np.arange(1, 17)
-    shift = graph.coins(like.reshape(-1, columns, 1) * places).choose(places, 0.0).reduce("Sum", keep=False)
-    return graph.op("Mod", graph.op("RandomUniformLike", like) + shift, 1.0, fmod=1)
 
 
 def _choices(choices: list[Any]) -> np.ndarray:

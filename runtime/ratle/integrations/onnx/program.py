@@ -24,6 +24,12 @@ def undefined(x: Value) -> Value:
     return x.graph.op("IsNaN", x)
 
 
+def margin(gap: Value, holds: Value) -> Value:
+    distance = _op("Abs")(gap)
+    distance = (distance < FARTHEST).choose((distance > NEAREST).choose(distance, NEAREST), FARTHEST)
+    return (holds * 2.0 - 1.0) * distance
+
+
 def _least(x: Value, y: Value) -> Value:
     """Runtimes differ in what their own Min makes of NaN."""
     return ((x < y) | undefined(x)).choose(x, y)
@@ -124,9 +130,7 @@ class Program:
         ]
         result = _rounded(compute(*operands), width)
         if name.startswith("MARGIN"):
-            distance = _op("Abs")(result)
-            distance = (distance < FARTHEST).choose((distance > NEAREST).choose(distance, NEAREST), FARTHEST)
-            return (_ELEMENTWISE[name.removeprefix("MARGIN")][1](*operands) * 2.0 - 1.0) * distance
+            return margin(result, _ELEMENTWISE[name.removeprefix("MARGIN")][1](*operands))
         return result
 
     def _read(self, register: int, size: int) -> Value:
