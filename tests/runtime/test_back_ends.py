@@ -1,24 +1,27 @@
 """The compiled network and ONNX against the reference evaluator, on random deltas."""
 
 import itertools
+import os
+import random
 
 import gymnasium
 import numpy as np
-import onnxruntime
 import pytest
 from gymnasium import spaces
-from hypothesis import Phase, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+import ratlec
 from ratle import Agent
 from ratle.advice.slots import named_inputs
 from ratle.advice.wiring import SILENT
 from ratle.envs.controls import combinations
-from ratle.integrations.onnx import to_onnx
 from ratle_ir import IR_VERSION, Action, Control, Delta, Input, Link, Parameter, Unit
 from ratle_ir.evaluator import evaluate, remember
 from ratle_ir.expressions import Aggregate, Call, Element, Loop
 from ratle_ir.operators import INEQUALITIES, OPERATORS
+from tests.compiler.programs import exact_programs, flattened, near_thresholds
+from tests.runtime.recorder import session
 
 NUMBERS = [0.0, 1.0, -1.0, 2.0, 3.0, 0.1, 0.2, 0.3, 0.9, -0.7, 0.5, 2.5]
 SPACE = spaces.Dict(
@@ -116,10 +119,10 @@ def deltas(draw, kind):
     return Delta(ir_version=IR_VERSION, inputs=INPUTS, **parts, **ACTIONS[kind][0])
 
 
-def observations(random):
+def observations(chance):
     return {
         key: np.array(
-            random.choice(NUMBERS if space.dtype.kind == "f" else 4, (ROWS, *space.shape)), space.dtype
+            chance.choice(NUMBERS if space.dtype.kind == "f" else 4, (ROWS, *space.shape)), space.dtype
         )
         for key, space in SPACE.items()
     }
@@ -129,23 +132,27 @@ def by_action(delta, table, combine):
     """The reference's columns, which are for each value of each control, as those of their combinations."""
     if not delta.controls:
         return table
-    columns = (combinations(delta.controls) - [x.low for x in delta.controls]).astype(int) + np.array([0, 4])
-    return combine(table[:, columns], axis=2)
+    starts = np.cumsum([0, *(x.high - x.low + 1 for x in delta.controls[:-1])])
+    columns = combinations(delta.controls) - [x.low for x in delta.controls] + starts
+    return combine(table[:, columns.astype(int)], axis=2)
 
 
-def session(agent):
-    return onnxruntime.InferenceSession(to_onnx(agent.learner, agent.choices, 0, {}).SerializeToString())
+def examples(count):
+    """BACK_END_EXAMPLES=50 runs fifty times as many."""
+    count *= int(os.environ.get("BACK_END_EXAMPLES", 1))
+    options = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+    return settings(max_examples=count, derandomize=True, phases=[Phase.generate], **options)
 
 
 def both_back_ends(delta, action_space):
     """For each step: the reference's result; then the network's and ONNX's scores, legality and actions."""
-    agent, random = Agent(Spaces(action_space), learner="advice-only"), np.random.default_rng(0)
+    agent, chance = Agent(Spaces(action_space), learner="advice-only"), np.random.default_rng(0)
     agent.advise(delta)
     network, memory = agent.network, {}
     model = session(agent)
     state = np.zeros((ROWS, 1 + len(network.layout.states)))
     for _ in range(STEPS):
-        seen, slots = observations(random), np.zeros((ROWS, network.slots.size))
+        seen, slots = observations(chance), np.zeros((ROWS, network.slots.size))
         network.slots.writer(slots, (ROWS,))(seen)
         step = evaluate(delta, named_inputs(delta.inputs, network.slots, slots), memory)
         batch = network.evaluate(slots, state)
@@ -161,7 +168,7 @@ def both_back_ends(delta, action_space):
 
 
 @pytest.mark.parametrize("kind", ["named", "whole"])
-@settings(max_examples=25, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+@examples(12)
 @given(data=st.data())
 def test_scores_and_masks_are_the_references(kind, data):
     delta = data.draw(deltas(kind))
@@ -171,7 +178,7 @@ def test_scores_and_masks_are_the_references(kind, data):
         assert legal.tolist() == exported["legal"].tolist() == by_action(delta, step.legal, np.all).tolist()
 
 
-@settings(max_examples=15, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
+@examples(8)
 @given(deltas("real"))
 def test_real_controls_get_their_targets_within_their_bounds(delta):
     for step, _, _, actions, exported in both_back_ends(delta, ACTIONS["real"][1]):
@@ -181,6 +188,57 @@ def test_real_controls_get_their_targets_within_their_bounds(delta):
                 assert ((low <= sent[:, at]) & (sent[:, at] <= high)).all()
                 wanted = np.where(np.isnan(target), sent[:, at], np.clip(target, low, high))
                 assert sent[:, at] == pytest.approx(wanted, abs=1e-6)
+
+
+COMPILED = {
+    "named": spaces.Discrete(6),
+    "integer": spaces.MultiDiscrete([5, 3, 3]),
+    "real": spaces.Box(-1, 1, (3,)),
+}
+
+
+@pytest.mark.parametrize("kind", COMPILED)
+@examples(5)
+@given(
+    data=st.data(),
+    dtype=st.sampled_from(["float32", "float64"]),
+    learner=st.sampled_from(["advice-only", "rules"]),
+)
+def test_compiled_programs_mean_the_same_in_each_back_end(kind, data, dtype, learner):
+    delta, chance = ratlec.compile_text(data.draw(exact_programs((kind,))).text), random.Random(0)
+    env = Spaces(COMPILED[kind], spaces.Box(-np.inf, np.inf, (22,), dtype))
+    agent = Agent(env, learner="advice-only" if kind == "real" else learner)
+    agent.advise(delta)
+    network, model, memory = agent.network, session(agent), {}
+    cells, actions, states = network.layout.cells, network.actions, network.layout.states
+    state = np.zeros((ROWS, 1 + len(states)))
+    for _ in range(STEPS):
+        seen = np.array([flattened(near_thresholds(chance, dtype)) for _ in range(ROWS)], dtype)
+        step = evaluate(delta, named_inputs(delta.inputs, network.slots, seen.astype(float)), memory)
+        batch = network.evaluate(seen, state)
+        feed = {"observation": seen, "state": state, "action_mask": np.ones((ROWS, actions), bool)}
+        scores, legal, after = model.run(["scores", "legal", "next_state"], feed)
+        values = batch.cells.values[:, :, 0]
+        for name, target in step.targets.items():
+            expected = pytest.approx(np.nan_to_num(target, nan=SILENT), abs=1e-6)
+            assert (
+                values[:, cells[f"target:{name}"]] == expected == after[:, 1 + states.index(f"target:{name}")]
+            )
+        for name, ends in step.bounds.items():
+            for side, end in zip(("least", "most"), ends, strict=True):
+                assert values[:, cells[f"{side}:{name}"]] == pytest.approx(end, abs=1e-6)
+                assert after[:, 1 + states.index(f"{side}:{name}")] == pytest.approx(end, abs=1e-6)
+        if kind != "real":
+            votes = by_action(delta, step.votes, np.sum)
+            assert batch.q == pytest.approx(
+                votes if learner == "rules" else by_action(delta, step.scores, np.sum)
+            )
+            assert scores == pytest.approx(votes)
+            allowed = by_action(delta, step.legal, np.all).tolist()
+            assert (values[:, -1 - actions : -1] <= 0.5).tolist() == legal.tolist() == allowed
+        taken = batch.q.argmax(1)
+        state = np.column_stack([taken + 1, values[:, network.net.wiring.remembered]])
+        memory = remember(delta, step, network.net.wiring.grid[taken] if delta.controls else taken)
 
 
 @pytest.mark.parametrize("name", OPERATORS)

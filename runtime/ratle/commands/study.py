@@ -108,7 +108,7 @@ def run_study(
     warn_once = functools.cache(functools.partial(click.echo, err=True))
 
     def read(path: Path, earlier: Sequence[Delta], env: str | None) -> Delta:
-        return Reader((), env, warn_once, folder).read(path, earlier)
+        return Reader((), env, warn_once).read(path, earlier)
 
     with redirect_stdout(sys.stderr), _progress() as progress:  # An environment may print.
         plans = plan_study(study, folder, read)

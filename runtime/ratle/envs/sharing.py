@@ -24,6 +24,7 @@ class EnvState:
     at_reset: Statistics  # and as they were when the episode began
     frozen: bool = False  # they stay as they are, as in evaluation
     checksums: list[int] = field(default_factory=list)  # of the episode's observations
+    reals: list[NDArray[Any]] = field(default_factory=list)  # its actions, if they are real controls
     mark: str = field(default_factory=lambda: uuid.uuid4().hex)  # for `claim`
 
     @classmethod
@@ -34,6 +35,7 @@ class EnvState:
         """What a checkpoint keeps."""
         return {
             "env/checksums": np.array(self.checksums, np.uint32),
+            **({"env/reals": np.array(self.reals)} if self.reals else {}),
             **{f"env/statistics/{name}": array for name, array in self.statistics.items()},
             **{f"env/at_reset/{name}": array for name, array in self.at_reset.items()},
         }
@@ -45,6 +47,7 @@ class EnvState:
         self.statistics = under("env/statistics/")
         self.at_reset = under("env/at_reset/")
         self.checksums = np.ravel(arrays.get("env/checksums", ())).tolist()
+        self.reals = list(np.atleast_1d(arrays.get("env/reals", ())))
 
 
 def holder(env: Env) -> str | None:

@@ -23,15 +23,11 @@ def shipped_vocabulary(environment: str) -> Delta | None:
 
 @dataclass(frozen=True)
 class Reader:
-    """A source that declares no vocabulary takes the last one given, or else `environment`'s shipped one.
-
-    A file is known by its whole path, or by its path within `root`, so that a study's folder can move.
-    """
+    """A source that declares no vocabulary takes the last one given, or else `environment`'s shipped one."""
 
     use: tuple[str, ...]
     environment: str | None
     warn: Callable[[str], None]
-    root: Path | None = None
 
     @classmethod
     def for_task(cls, task: Task, warn: Callable[[str], None], use: tuple[str, ...] = ()) -> Self:
@@ -40,7 +36,7 @@ class Reader:
 
     def read(self, path: Path, earlier: Sequence[Delta]) -> Delta:
         if path.suffix.lower() == ".json":
-            own = self._origin(path)
+            own = _origin(path)
             delta = with_origins(ratle_ir.load(path), lambda _: [own])
         else:
             delta = self._compile(path, earlier)
@@ -59,7 +55,7 @@ class Reader:
         delta = result.unwrap()
         if result.diagnostics:
             self.warn(render_diagnostics(result.diagnostics))
-        read = [(file.name, self._origin(file)) for file in result.paths]
+        read = [(file.name, _origin(file)) for file in result.paths]
 
         def origins(rule: Rule) -> set[str]:
             names = {place.file.rpartition("/")[2] for place in rule.places}
@@ -67,12 +63,10 @@ class Reader:
 
         return with_origins(delta, origins)
 
-    def _origin(self, path: Path) -> str:
-        """A hash, so that saved advice doesn't tell where its files were."""
-        path = path.resolve()
-        if self.root and path.is_relative_to(root := self.root.resolve()):
-            path = path.relative_to(root)
-        return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+
+def _origin(path: Path) -> str:
+    """A hash, so that saved advice doesn't tell where its files were."""
+    return hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
 
 
 def _left_behind(delta: Delta, earlier: Sequence[Delta]) -> list[Rule]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import ratle_ir
+from ratle.envs.controls import choices_for
 from ratle.envs.making import runs_code
 from ratle.envs.spaces import choices
 from ratle.envs.task import Task, stated_limit
@@ -166,20 +167,24 @@ def _horizon(study: Study, task: Task) -> int:
 
 
 def _actions(task: Task, schedule: Schedule, others: list[Delta]) -> str:
-    """For a condition that starts without points to choose among: those of its later advice, or another's."""
-    if choices(task.action_space, ()) or any(delta.actions for at, delta in schedule if not at):
+    """For a condition that starts with no actions to choose among: those of its later advice, or another's.
+
+    Of another's, real controls come last, since only `advice-only` can take them.
+    """
+    if choices(task.action_space, ()) or any(x.actions or x.controls for at, x in schedule if not at):
         return ""
-    for delta in (*(delta for _, delta in schedule), *others):
+    for delta in (*(delta for _, delta in schedule), *sorted(others, key=lambda x: x.is_continuous)):
         with suppress(RatleError):  # It may be for another condition's environment.
-            if choices(task.action_space, delta.actions):
-                return ratle_ir.dumps(Delta(ir_version=ratle_ir.IR_VERSION, actions=delta.actions))
+            if choices_for(task.action_space, delta):
+                parts = Delta(ir_version=ratle_ir.IR_VERSION, actions=delta.actions, controls=delta.controls)
+                return ratle_ir.dumps(parts)
     return ""
 
 
 def _written(delta: Delta) -> tuple[str, str]:
-    """The delta's digest and its JSON. Where its rules stand in their file is no part of the digest."""
+    """The delta's digest and its JSON. Where its rules came from is no part of the digest."""
     content = delta.model_dump_json(
-        exclude={"rules": {"__all__": {"places"}}, "expectations": True, "sources": True}
+        exclude={"rules": {"__all__": {"places", "origins"}}, "expectations": True, "sources": True}
     )
     return digest(content), ratle_ir.dumps(delta)
 

@@ -59,10 +59,8 @@ class PythonDriver:
         self.info: dict[str, Any] = {}
         self._task, self._state, self._wrappers = task, state, StatefulWrappers(env)
         self._slots, self._allowed = rollout.current.batch.slots, rollout.current.allowed
-        self._write, self._choice = (
-            task.slots.writer(self._slots),
-            _chooser(rollout.current, choices, network.advice.is_continuous),
-        )
+        self._write, self._continuous = task.slots.writer(self._slots), network.advice.is_continuous
+        self._choice = _chooser(rollout.current, choices, self._continuous)
         self._masks = Masks(task, choices)
         self._read_mask, self._masked = self._masks.reader(env), True
 
@@ -94,7 +92,10 @@ class PythonDriver:
             now[key].item() for key in ("steps", "episodes", "playing", "length", "limit")
         )
         while done < steps and ended < episodes:
-            reward, event = self._advance() if playing else self._reset(int(now["first_seed"]) + ended)
+            if playing:
+                reward, event = self._advance(self._choice())
+            else:
+                reward, event = self._reset(int(now["first_seed"]) + ended)
             if status := kernel(learner, net, rollout, reward, event):
                 raise self._stopped(status, reward)
             done, length = done + playing, length + 1 if playing else 0
@@ -105,7 +106,7 @@ class PythonDriver:
 
     def _reset(self, seed: int) -> tuple[float, int]:
         self._wrappers.end_warm_up_if_due()
-        self._state.at_reset, self._state.checksums = self._wrappers.read(), []
+        self._state.at_reset, self._state.checksums, self._state.reals = self._wrappers.read(), [], []
         try:
             result = self.env.reset(seed=seed)
         except Exception as error:
@@ -120,9 +121,11 @@ class PythonDriver:
             raise self._wrong("reset", error) from None
         return 0.0, STARTED
 
-    def _advance(self) -> tuple[float, int]:
+    def _advance(self, action: Any) -> tuple[float, int]:
+        if self._continuous and len(self._state.reals) < len(self.rollout.action_log):
+            self._state.reals.append(action.copy())
         try:
-            result = self.env.step(self._choice())
+            result = self.env.step(action)
         except Exception as error:
             raise self._broken("step", error) from error
         try:
@@ -161,15 +164,15 @@ class PythonDriver:
         If that leads elsewhere, as when an environment ignores its seed, a new episode will start.
         """
         now, view, state = self.rollout.clock[0], self.rollout.current, self._state
-        logged = 0 if self.network.advice.is_continuous else len(self.rollout.action_log)  # It holds indices.
+        logged = len(state.reals if self._continuous else self.rollout.action_log)
         if now["playing"] and now["length"] <= logged:
-            seen, pending, checksums = self._slots.copy(), view.actions.copy(), state.checksums
+            seen, pending, logs = self._slots.copy(), view.actions.copy(), (state.checksums, state.reals)
             try:
-                same = self._repeat_episode(checksums) and np.array_equal(seen, self._slots)
+                same = self._repeat_episode(*logs) and np.array_equal(seen, self._slots)
                 if same and view.allowed[np.arange(len(pending)), pending].all():
                     return
             except BaseException:
-                self._slots[...], state.checksums = seen, checksums
+                self._slots[...], (state.checksums, state.reals) = seen, logs
                 raise
             finally:
                 view.actions[...] = pending
@@ -178,7 +181,7 @@ class PythonDriver:
         if not state.frozen:
             self._wrappers.load(state.statistics)
 
-    def _repeat_episode(self, checksums: list[int]) -> bool:
+    def _repeat_episode(self, checksums: list[int], reals: list[Any]) -> bool:
         """Stops at the first observation that differs: there, a mask or a NEVER may forbid the old action."""
         now, view, state = self.rollout.clock[0], self.rollout.current, self._state
         if not state.frozen:
@@ -190,7 +193,7 @@ class PythonDriver:
             if differs or not view.allowed[players, actions].all():
                 return False
             view.actions[...] = actions
-            if self._advance()[1] > CONTINUED:
+            if self._advance(reals[at] if reals else self._choice())[1] > CONTINUED:
                 return False
         return True
 

@@ -97,3 +97,35 @@ def test_values_and_gradients(network, packed):
     assert net.links[1] == pytest.approx(differences(links) * net.wiring.rate_factor, rel=2e-3, abs=1e-4)
     assert np.count_nonzero(net.links[1]) > 20
     assert not net.links[1][net.wiring.rate_factor == 0].any()
+
+
+EXACT = """INPUT X IN [-1.2, 0.6]  INPUT V IN [-0.07, 0.07]  ACTION Push INTEGER IN [0, 2]
+RULE Up STRENGTH 1.5: IF X >= -0.3 THEN SET Push = 2 END
+RULE Down: IF X * V < -0.002 THEN SET Push = 2 END
+IF X > 0 THEN NEVER Push = 1 END"""
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_the_gradient_reaches_sets_weights_and_passes_an_exact_comparison_as_through_its_band(packed):
+    network = Network(
+        Task("MountainCar-v0").slots, 3, Architecture((4,), (dense.SIGMOID,), spares=1, gain=0.7)
+    )
+    network.relink(link(network.advice, ratlec.compile_text(EXACT)))
+    advice, layout, net = network.advice, network.layout, network.net
+    batch = filled(network.batch(SAMPLES, packed=packed))
+    bind(evaluate, net, 0, batch, SAMPLES)(net, 0, batch, SAMPLES)
+    slopes = batch.q[...] = np.random.default_rng(2).normal(size=batch.q.shape)
+    bind(backpropagate, net, 0, 1, batch, SAMPLES)(net, 0, 1, batch, SAMPLES)
+
+    x, v = batch.slots.astype(float).T
+    margins = {"Up": x + 0.3, "Down": -0.002 - x * v}
+    error = 0.7 * slopes @ [1 / 3, 1 / 2, 1] * ((margins["Up"] > 0) | (margins["Down"] > 0))
+    moved = []
+    for rule, margin in margins.items():
+        ((at, setting),) = [pair for pair in enumerate(advice.links) if pair[1].rules == (rule,)]
+        ((place, unit),) = [pair for pair in enumerate(advice.units) if pair[1].rules == (rule,)]
+        degree = 1 / (1 + np.exp(-unit.slope * margin))
+        moved += [layout.link_at[at], layout.bias_at[place]]
+        expected = [error @ (margin > 0), setting.weight * error @ (degree * (1 - degree))]
+        assert net.links[1, moved[-2:]] == pytest.approx(expected, rel=2e-3, abs=1e-4)
+    assert np.flatnonzero(net.links[1]).tolist() == sorted(moved)

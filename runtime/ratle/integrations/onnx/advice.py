@@ -171,6 +171,9 @@ def _inward(end: Value, dtype: np.dtype[Any], way: float) -> Value:
 
 
 def spacing(x: Value, dtype: Any) -> Value:
-    """A step that reaches the next number of this type, or the one after. ONNX has no nextafter."""
+    """A step that reaches the next number of this type, or the one after. ONNX has no nextafter.
+
+    onnxruntime drops the addition of any constant that is 0 in float32.
+    """
     limits = np.finfo(dtype)
-    return x.graph.op("Abs", x) * float(limits.eps) + float(limits.tiny)
+    return x.graph.op("Abs", x) * float(limits.eps) + max(float(limits.tiny), 1e-37)
