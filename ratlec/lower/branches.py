@@ -25,7 +25,7 @@ class Ladder:
 
 def decide_branches(ladders: list[Ladder], gates: list[Gate]) -> None:
     """Rewire the branches that need it, in place. `gates` are the circuit's."""
-    fuzzy = fuzzy_gates(gates)
+    fuzzy = fuzzy_gates(gates, ("earlier", "term"))  # Later advice may give a term a fuzzy definition.
     rewired = [x for x in ladders if x.outer in fuzzy or not fuzzy.isdisjoint(x.tests)]
     for ladder in rewired:
         _rewire(ladder, fuzzy)

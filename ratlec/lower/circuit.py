@@ -117,9 +117,9 @@ def ordered(roots: list[Gate], cycles: list[list[Gate]]) -> list[Gate]:
     return order
 
 
-def fuzzy_gates(gates: list[Gate]) -> set[Gate]:
-    """Those that may lie between 0 and 1, since a fuzzy cut or a term of earlier advice reaches them."""
-    pending = [gate for gate in gates if gate.kind == "earlier" or (gate.cut and gate.cut.fuzzy)]
+def fuzzy_gates(gates: list[Gate], kinds: tuple[Kind, ...] = ("earlier",)) -> set[Gate]:
+    """Those that may lie between 0 and 1, since a fuzzy cut or a gate of these `kinds` reaches them."""
+    pending = [gate for gate in gates if gate.kind in kinds or (gate.cut and gate.cut.fuzzy)]
     readers, fuzzy = defaultdict(list), set(pending)
     for gate in gates if pending else ():
         if gate.state:

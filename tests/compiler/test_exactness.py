@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from ratle.advice.linker import link
 from ratle_ir.evaluator import evaluate
 from ratlec import compile_text
 from tests.compiler.network import Network
@@ -53,6 +54,17 @@ def test_a_latch_does_not_close_below_its_threshold():
 def test_one_branch_fires_close_to_the_threshold(band):
     text = f"INPUT X IN [0, 10]  ACTION A, B  IF X > 5 {band} THEN A ELSE B END"
     assert choices(text, X=[4.99, np.nextafter(5, 0), 5, 5 + 1e-12, 5.01]) == ["B", "B", "B", "A", "A"]
+
+
+def test_one_branch_fires_after_later_advice_makes_its_terms_fuzzy():
+    first = compile_text("""INPUT X IN [0, 9]  INPUT P BOOLEAN  ACTION A, B, C
+        IF P THEN INFER S INFER T END  IF S THEN A ELSEIF T THEN B ELSE C END""")
+    second = compile_text(
+        "IF X > 5 WITHIN 2 THEN INFER S END  IF X > 4.9 WITHIN 2 THEN INFER T END", after=[first]
+    )
+    x = np.linspace(4, 6, 201)
+    votes = evaluate(link(link(compile_text(""), first).advice, second).advice, {"X": x, "P": 0 * x}).votes
+    assert (votes.sum(axis=1).tolist(), votes.any(axis=0).all()) == ([2] * len(x), True)
 
 
 def test_fuzzy_branches_keep_their_degrees():
