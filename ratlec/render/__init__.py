@@ -1,6 +1,6 @@
 """Pictures of a delta: one panel for each rule, with activation flowing upward.
 
-delta ─ panels ─ figures ─ layout ─ page ─▶ DOT with every position fixed ─ Graphviz ─▶ SVG, PNG
+delta ─ links ─ panels ─ figures ─ layout ─ page ─▶ DOT, all positions fixed ─ Graphviz ─▶ SVG, PNG
 """
 
 from collections.abc import Sequence

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ratle_ir import Link
+from ratlec.render.links import Reading
 from ratlec.render.panels import Network, unit_of
 
 #: Past these counts, a node's inputs, and then its weakest other sources, are bundled.
@@ -46,7 +47,7 @@ def figure(network: Network, part: list[int]) -> Figure:
     """Work down from the conclusions, so that what is left out is the furthest from them."""
     incoming: dict[str, list[Link]] = defaultdict(list)
     for at in part:
-        link = network.delta.links[at]
+        link = network.links[at]
         incoming[link.target].append(link)
     read = {link.source for links in incoming.values() for link in links}
     tops = sorted((target for target in incoming if target not in read), key=lambda top: bool(unit_of(top)))
@@ -71,13 +72,13 @@ def _choose(network: Network, links: list[Link], has_room: bool) -> tuple[list[L
     """Split one node's links into those drawn singly and bundles, by sign and by who made them."""
     inputs = sum(link.source.startswith("input:") and not link.added for link in links)
     shown: list[Link] = []
-    bundles: dict[tuple[bool, bool], list[Link]] = defaultdict(list)
+    bundles: dict[tuple[bool, ...], list[Link]] = defaultdict(list)
     for link in sorted(links, key=lambda link: (link.added, -network.reach(link))):
         crowds = inputs > MAX_INPUTS and link.source.startswith("input:") and not link.added
         if len(shown) < MAX_SOURCES and not crowds and has_room:
             shown.append(link)
         else:
-            bundles[link.added, link.weight < 0].append(link)
+            bundles[link.added, link.weight < 0, isinstance(link, Reading)].append(link)
     if has_room:
         shown += [bundles.pop(key)[0] for key in list(bundles) if len(bundles[key]) == 1]
     chosen = set(map(id, shown))

@@ -25,7 +25,8 @@ def lay_out(network: Network, figure: Figure) -> Drawing:
     nodes = {end: looks.node(network, figure, end) for end in figure.nodes}
     feeds = _conjunctions(network, figure)
     edges = [
-        (wire.source, wire.target, looks.wire(wire, converging=wire.target in feeds)) for wire in figure.wires
+        (wire.source, wire.target, looks.wire(network, wire, converging=wire.target in feeds))
+        for wire in figure.wires
     ]
     # Routed upward like any link, and then turned round, a recurrent link crosses the fewest others.
     edges += [(copy, unit, Look(looks.RECURRENT | {"dir": "back"})) for unit, copy in figure.recurrences()]

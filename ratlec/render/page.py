@@ -151,6 +151,7 @@ def _key(panels: list[Drawing]) -> list[Drawing]:
     strokes = {
         "positive weight": looks.POSITIVE,
         "negative weight": looks.NEGATIVE,
+        "read by an expression": looks.READ,
         "found in training": looks.LEARNED,
         "kept for the next step": looks.RECURRENT,
         "all needed (AND)": looks.ARC,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ratle_ir import Delta, Link
+from ratlec.render.links import DrawnLinks
 
 #: How far an added link must be able to move its target's total before it is drawn: about half of what
 #: takes a comparison across its band, and a quarter of a rule's own link to an action.
@@ -18,13 +19,17 @@ def unit_of(end: str) -> str | None:
 
 
 class Network:
-    """A delta, indexed for drawing. Links are known by their positions in `delta.links`."""
+    """A delta, indexed for drawing. Links are known by their positions in `links`."""
 
     def __init__(self, delta: Delta) -> None:
-        self.delta = delta
-        self.units = {unit.id: at for at, unit in enumerate(delta.units)}
+        drawn = DrawnLinks(delta)
+        self.links, self.conclusions, self.first_stand_in = drawn.links, drawn.conclusions, len(delta.units)
+        self.delta = delta.model_copy(update={"units": (*delta.units, *drawn.stand_ins)})
+        self.units = {unit.id: at for at, unit in enumerate(self.delta.units)}
         self.inputs = {entry.name: at for at, entry in enumerate(delta.inputs)}
         self.actions = {action.name: at for at, action in enumerate(delta.actions)}
+        self.controls = {control.name: at for at, control in enumerate(delta.controls)}
+        self.parameters = {item.name: item for item in delta.parameters}
         self.terms = {term.unit: term.name for term in delta.terms}
         self._rules = {rule.id: at for at, rule in enumerate(delta.rules)}
 
@@ -43,7 +48,7 @@ class Network:
         """The links of each rule, by its position; under None, those of no rule."""
         panels: dict[int | None, list[int]] = defaultdict(list)
         homes: dict[str, set[int | None]] = defaultdict(set)
-        links = list(enumerate(self.delta.links))
+        links = list(enumerate(self.links))
         for at, link in links:
             if not link.added:
                 for rule in self._owners(link.rules):
@@ -52,7 +57,8 @@ class Network:
         for at, link in links:
             if link.added and self.matters(link):
                 unit = unit_of(link.target) or unit_of(link.source) or ""
-                for rule in homes.get(unit) or {None}:
+                own = self.delta.units[self.units[unit[5:]]].rules if unit else ()
+                for rule in homes.get(unit) or self._owners(own):
                     panels[rule].append(at)
         return panels
 
@@ -84,14 +90,14 @@ class Network:
     def branches(self, part: list[int]) -> Iterator[list[int]]:
         """A part as overlapping branches: a concluding unit, all that feeds it, and their conclusions."""
         incoming: dict[str, list[int]] = defaultdict(list)
-        links = self.delta.links
+        links = self.links
         for at in part:
             incoming[links[at].target].append(at)
         read = {unit_of(links[at].source) for at in part}
         conclusions: dict[str, list[int]] = defaultdict(list)
         for at in part:
             if links[at].target not in read:
-                conclusions[unit_of(links[at].target) or links[at].source].append(at)
+                conclusions[self._hub(links[at].target) or links[at].source].append(at)
         if not conclusions:  # a loop of state units that nothing reads
             yield part
         for first in list(conclusions):
@@ -104,7 +110,11 @@ class Network:
             if branch:
                 yield sorted(branch)
 
+    def _hub(self, end: str) -> str | None:
+        """The end, if all its links belong in one figure."""
+        return end if end in self.conclusions else unit_of(end)
+
     def _units_at(self, at: int) -> set[str]:
         """What ties a link to others: its units, or its target if it has none."""
-        link = self.delta.links[at]
-        return {unit for end in (link.source, link.target) if (unit := unit_of(end))} or {link.target}
+        link = self.links[at]
+        return {unit for end in (link.source, link.target) if (unit := self._hub(end))} or {link.target}
