@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ratle.advice import nevers
 from ratle.advice.added_links import added_links, linkable
 from ratle.advice.graph import Graph, with_previous
-from ratle.advice.names import harmonize
+from ratle.advice.names import harmonize, with_latest_names
 from ratle.advice.vocabulary import merge_declarations, merge_vocabulary, misreading, readings
 from ratle_ir import Delta, DeltaError, Expectation, Rule, fold
 
@@ -29,6 +29,7 @@ class Linked:
 
 def link(old: Delta, delta: Delta, extra_links: int = 0, *, inner: bool = False) -> Linked:
     """Join a verified delta to earlier advice, or raise DeltaError. Neither is changed."""
+    old = with_latest_names(old, delta)
     delta = _attributed(harmonize(old, delta))
     known = {fold(rule.id): rule for rule in old.rules}
     given = {fold(rule.id): rule for rule in delta.rules}

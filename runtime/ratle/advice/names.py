@@ -33,6 +33,16 @@ def harmonize(old: Delta, delta: Delta) -> Delta:
     return _Speller(spellings).delta(delta).model_copy(update={"declarations": old.declarations})
 
 
+def with_latest_names(old: Delta, delta: Delta) -> Delta:
+    """Until an agent has a rule, its INTEGER controls go by the names that they were last given."""
+    if old.rules or old.is_continuous or not (old.controls and delta.controls):
+        return old
+    _control_names(old.controls, delta.controls)
+    if [x.name for x in old.controls] == [x.name for x in delta.controls]:
+        return old
+    return old.model_copy(update={"controls": delta.controls, "declarations": (), "expectations": ()})
+
+
 def _action_names(known: tuple[Action, ...], new: tuple[Action, ...]) -> dict[str, str]:
     if not known:
         return {}

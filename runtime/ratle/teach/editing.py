@@ -120,7 +120,7 @@ def _edited_elsewhere(advice: Delta, delta: Delta) -> set[str]:
 def as_change(delta: Delta, forgets: tuple[str, ...] = ()) -> Delta:
     """What to link, for an agent to have the delta's rules and to lose `forgets`."""
     update: dict[str, Any] = {"forgets": forgets}
-    if not delta.rules and not delta.controls and not any(action.point for action in delta.actions):
+    if not delta.rules and not any(action.point for action in delta.actions):
         # An agent keeps the first names that it hears, so those wait for a rule.
         update |= {"inputs": (), "actions": (), "parameters": (), "expectations": (), "declarations": ()}
     return delta.model_copy(update=update)

@@ -1,40 +1,42 @@
 """The values of a vocabulary's inputs, derived ones too, whether or not any rule reads them."""
 
 import math
+from itertools import islice
 from typing import Any
 
-from ratle.advice.linker import Linked
+import numpy as np
+
+from ratle.advice.slots import named_inputs
 from ratle.envs.spaces import Slots
 from ratle.kernels.jit import Doubles
-from ratle.network.model import Architecture, Network
-from ratle_ir import IR_VERSION, Delta, Input, Link, Unit
+from ratle_ir import Delta, Input
+from ratle_ir.arithmetic import Scope
 
-#: With more inputs than the first, those at zero are left out. No more than the second are shown.
+#: With more values than the first, those at zero are left out. No more than the second are shown.
 FEW, MOST = 24, 120
 
 
-class InputValues:
-    """A network computes only the inputs that are read, so this one has a unit that reads them all."""
-
-    def __init__(self, inputs: tuple[Input, ...], slots: Slots) -> None:
-        self.inputs, self._network = inputs, Network(slots, 1, Architecture())
-        reader = Unit(id="all", kind="fuzzy", activation="step", bias=0.0)
-        links = tuple(Link(source=f"input:{item.name}", target="unit:all", weight=0.0) for item in inputs)
-        advice = Delta(ir_version=IR_VERSION, inputs=inputs, units=(reader,), links=links)
-        self._network.relink(Linked(advice, (-1,) * len(links), (), ()))
-
-    def read(self, slots: Doubles) -> dict[str, Any]:
-        values, cells = self._network.evaluate(slots).cells.values[0, :, 0], self._network.layout.cells
-        found = [(item, float(values[cells[f"input:{item.name}"]])) for item in self.inputs]
-        shown = [_reading(item, value) for item, value in found if value or len(found) <= FEW][:MOST]
-        return {"inputs": shown, "hidden_inputs": len(found) - len(shown)}
+def input_values(vocabulary: Delta, slots: Slots, row: Doubles) -> dict[str, Any]:
+    """Single numbers come first, and then each element of the arrays."""
+    scope = Scope(vocabulary, named_inputs(vocabulary.inputs, slots, row))
+    found = [(item, scope.value(f"input:{item.name}").numbers.ravel()) for item in vocabulary.inputs]
+    singles, count = sum(not item.shape for item, _ in found), sum(len(values) for _, values in found)
+    readings = (
+        _reading(item, int(at), float(values[at]))
+        for item, values in sorted(found, key=lambda pair: bool(pair[0].shape))
+        for at in np.flatnonzero((values != 0) | ((count if item.shape else singles) <= FEW))
+    )
+    shown = list(islice(readings, MOST))
+    return {"inputs": shown, "hidden_inputs": count - len(shown)}
 
 
-def _reading(item: Input, value: float) -> dict[str, Any]:
+def _reading(item: Input, position: int, value: float) -> dict[str, Any]:
     """The page rounds a real number itself. Anything else gets a word."""
     words, word = ("false", "true") if item.type == "boolean" else item.values, None
     if item.type != "real" and value.is_integer():
         word = words[int(value)] if 0 <= value < len(words) else f"{value:.0f}"
     elif not math.isfinite(value):
-        word, value = str(value), 0.0
-    return {"name": item.name, "word": word, "value": value, "low": item.low, "high": item.high}
+        word, value = "undefined" if math.isnan(value) else str(value), 0.0
+    array, dot, field = item.name.partition(".")
+    name = f"{array}{list(map(int, np.unravel_index(position, item.shape))) or ''}{dot}{field}"
+    return {"name": name, "word": word, "value": value, "low": item.low, "high": item.high}

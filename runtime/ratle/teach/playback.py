@@ -13,14 +13,17 @@ from ratle.agent import Agent
 from ratle.envs.making import failure
 from ratle.envs.task import Env, Task
 from ratle.errors import RunError, TaskError
+from ratle.explain.explanation import Explanation
 from ratle.kernels.jit import Doubles
-from ratle.teach.input_values import InputValues
+from ratle.teach.input_values import input_values
 from ratle.teach.playback_env import PlaybackEnv
 from ratle.training.recording import WIDEST, camera
 from ratle_ir import Delta, RatleError, fold
 
 #: Episodes on the screen start from this seed, which is below training's and apart from evaluation's.
 FIRST_SEED = 500_000
+#: Of the combinations of numeric actions, the chosen one is shown, and the best of the others.
+MOST_COMBINATIONS = 24
 
 
 class Playback:
@@ -32,7 +35,6 @@ class Playback:
         self.env = PlaybackEnv(env, agent)
         self.episode, self.length, self.score, self.over = 0, 0, 0.0, True
         self.last_score: float | None = None
-        self._input_values = InputValues((), agent.task.slots)
         self._observation: Any = None
         self._mask: Any = None
         self._action: Any = None
@@ -94,28 +96,34 @@ class Playback:
         slots = np.zeros((1, agent.task.slots.size))
         agent.task.slots.writer(slots)(observation)
         values, cells = agent.network.evaluate(slots, state).cells.values[0, :, 0], agent.network.layout.cells
-        if self._input_values.inputs is not vocabulary.inputs:
-            self._input_values = InputValues(vocabulary.inputs, agent.task.slots)
-
-        action, advised = self._action[player] if team else self._action, sum(why.rules.values(), 0 * why.q)
-        own = [x.name for x in vocabulary.actions if x.point is None]
-        actions = [
-            {
-                "name": own[at] if own else name,
-                "q": float(why.q[at]),
-                "advice": float(advised[at]),
-                "legal": name not in why.forbidden and bool(mask[at]),
-                "chosen": not self.over and np.array_equal(action, agent.choices[at]),
-            }
-            for at, name in enumerate(why.actions)
-        ]
         return self._picture() | {
             **{key: getattr(self, key) for key in ("episode", "length", "score", "last_score", "over")},
-            **self._input_values.read(slots),
-            "actions": actions,
+            **input_values(vocabulary, agent.task.slots, slots),
+            "actions": self._actions(vocabulary, why, self._action[player] if team else self._action, mask),
             "rules": [fold(rule) for rule in why.firing],
             "units": [at for at, x in enumerate(agent.advice.units) if values[cells[f"unit:{x.id}"]] > 0.5],
         }
+
+    def _actions(self, vocabulary: Delta, why: Explanation, action: Any, mask: Any) -> list[dict[str, Any]]:
+        """A row for each action; or for each real control, with the value that it is given."""
+        controls, advised = self.agent.advice.controls, sum(why.rules.values(), 0 * why.q)
+        if self.agent.advice.is_continuous:
+            names = (f"{x.name} = {value:.3g}" for x, value in zip(controls, np.ravel(action), strict=True))
+            return [{"name": x, "q": 0, "advice": 0, "legal": True, "chosen": not self.over} for x in names]
+        own = [x.name for x in vocabulary.actions if x.point is None]
+        choices = np.reshape(self.agent.choices, (len(why.actions), -1))
+        chosen = (choices == np.ravel(action)).all(1) & (not self.over)
+        best = np.lexsort((-why.q, ~chosen))[: MOST_COMBINATIONS if controls else None]
+        return [
+            {
+                "name": (own or why.actions)[at],
+                "q": float(why.q[at]),
+                "advice": float(advised[at]),
+                "legal": why.actions[at] not in why.forbidden and bool(mask[at]),
+                "chosen": bool(chosen[at]),
+            }
+            for at in sorted(best)
+        ]
 
     def _picture(self) -> dict[str, str]:
         if self.blank:

@@ -26,7 +26,7 @@ function showInputs({ inputs, hidden_inputs: hidden }) {
     setText(value, input.word ?? figure(input.value, Math.max(input.high - input.low, Math.abs(input.value))));
     fill(track, share(0), share(input.value));
   });
-  setText($("hidden-inputs"), hidden ? `and ${count(hidden)} more, left out while they are 0` : "");
+  setText($("hidden-inputs"), hidden ? `and ${count(hidden)} more; those at 0 are left out first` : "");
 }
 
 function showActions({ actions }) {
