@@ -36,9 +36,11 @@ def test_python_runs(name):
 
 def test_the_hand_written_delta_is_the_rule_that_it_looks_like():
     written = ratle_ir.loads(blocks("ir", "json")[0])
-    compiled = compile_text("USE cart_pole IF Angle > 0 WITHIN 0.042 THEN PushRight END")
-    first, second = (Network(delta).step({"Angle": 0.01}).scores for delta in (written, compiled))
-    assert first == approx(second, abs=0.001)
+    compiled = compile_text("USE cart_pole IF Angle > 0 THEN PushRight END")
+    assert written.units[0].slope == approx(compiled.units[0].slope, rel=0.01)
+    for angle, push in ((0.0, 0), (1e-9, 2)):
+        first, second = (Network(delta).step({"Angle": angle}).scores for delta in (written, compiled))
+        assert first == second == {"PushLeft": 0, "PushRight": push}
 
 
 def test_the_diagnostic_shown_is_real():

@@ -19,7 +19,7 @@ POLL = 0.15
 
 def warm_up(learner: str) -> None:
     """Load the compiler, and whatever kernels linking needs, so that the first file needn't wait for them."""
-    rule = ratlec.compile_text("USE cart_pole IF Angle > 0 THEN PushRight END")
+    rule = ratlec.compile_text("USE cart_pole IF Angle > 0 THEN NEVER PushLeft END")
     Agent("CartPole-v1", learner=learner).learn(1).advise(rule)
 
 
