@@ -7,7 +7,7 @@ from ratle.advice import nevers
 from ratle.advice.added_links import added_links, linkable
 from ratle.advice.graph import Graph, with_previous
 from ratle.advice.names import harmonize, with_latest_names
-from ratle.advice.vocabulary import merge_declarations, merge_vocabulary, misreading, readings
+from ratle.advice.vocabulary import merge_declarations, merge_vocabulary, misreading, readings, redefined
 from ratle_ir import Delta, DeltaError, Expectation, Rule, fold
 
 
@@ -37,9 +37,7 @@ def link(old: Delta, delta: Delta, extra_links: int = 0, *, inner: bool = False)
     gone = set(forgotten)
     gone |= {known[key].id for key, rule in given.items() if known.get(key, rule).digest != rule.digest}
     gone |= {rule for rule in misreading(old, delta) if fold(rule) in given}
-    lifted = nevers.lifted(old, delta, gone)
-    for rule in (rule for rule in lifted if rule.id not in forgotten):
-        nevers.check_replacement(rule, given[fold(rule.id)])
+    lifted = _guard_nevers(old, delta, gone, forgotten)
     for key in given.keys() & map(fold, nevers.forbidding(old) - forgotten):
         given[key] = replace(given[key], origins=nevers.shared_origins(known[key], given[key]))
     kept = {key: rule for key, rule in known.items() if rule.id not in gone}
@@ -89,6 +87,15 @@ def _forgotten(old: Delta, delta: Delta, known: dict[str, Rule]) -> set[str]:
         if fold(name) not in known and fold(name) not in earlier:
             raise DeltaError(f"can't forget `{name}`: the agent has no rule of that name")
     return {known[fold(name)].id for name in delta.forgets if fold(name) in known}
+
+
+def _guard_nevers(old: Delta, delta: Delta, gone: set[str], forgotten: set[str]) -> list[Rule]:
+    """The rules whose NEVERs are lifted, or DeltaError if the delta has no right to lift one."""
+    if lifted := nevers.lifted(old, delta, gone):
+        given, same_names = {fold(rule.id): rule for rule in delta.rules}, not redefined(old, delta)
+        for rule in (rule for rule in lifted if rule.id not in forgotten):
+            nevers.check_replacement(rule, given[fold(rule.id)], same_names=same_names)
+    return lifted
 
 
 def _expectations(old: Delta, delta: Delta, gone: set[str]) -> tuple[Expectation, ...]:

@@ -10,6 +10,8 @@ from dataclasses import replace
 from ratle.advice.vocabulary import meanings
 from ratle_ir import Delta, DeltaError, Link, Rule, fold
 from ratle_ir.expressions import Expression, renamed
+from ratle_ir.logic import Holds, Phrase
+from ratle_ir.verify_rules import parts_of
 
 #: The origin of a rule that came from no file.
 _UNKNOWN = ""
@@ -57,9 +59,18 @@ def describe_lifting(rule: Rule) -> str:
     return f"lifts or changes the NEVER of `{rule.text or rule.id if rule.id.startswith('#') else rule.id}`"
 
 
-def check_replacement(old: Rule, new: Rule) -> None:
-    """Raise DeltaError unless the new rule may lift the old one's NEVER."""
-    if _origins(old) <= set(new.origins):
+def _says_the_same(old: Rule, new: Rule) -> bool:
+    """As a rule does that another release compiled. An unnamed one's id covers its terms and phrases."""
+    plain = not any(isinstance(part, Holds | Phrase) for part in parts_of(old.body))
+    return old.id.startswith("#") or bool(old.body and plain and old.text == new.text)
+
+
+def check_replacement(old: Rule, new: Rule, *, same_names: bool) -> None:
+    """Raise DeltaError unless the new rule may change the old one's NEVER.
+
+    With `same_names`, every input and parameter means what it did.
+    """
+    if _origins(old) <= set(new.origins) or (same_names and _says_the_same(old, new)):
         return
     source = f", from `{old.places[0].file}`," if old.places else ""
     if old.id.startswith("#"):

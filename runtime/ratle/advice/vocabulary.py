@@ -40,7 +40,7 @@ def readings(units: Iterable[Unit], links: Iterable[Link]) -> Iterator[tuple[str
 
 def misreading(old: Delta, delta: Delta) -> set[str]:
     """The agent's rules that read an input or a parameter to which the delta gives another meaning."""
-    if not (changed := _redefined(old, delta)):
+    if not (changed := redefined(old, delta)):
         return set()
     for item in old.inputs:
         if not changed.isdisjoint(_reads(item)):
@@ -54,7 +54,8 @@ def _reads(item: Input) -> list[str]:
     return [] if item.formula is None else references(item.formula)
 
 
-def _redefined(old: Delta, delta: Delta) -> set[str]:
+def redefined(old: Delta, delta: Delta) -> set[str]:
+    """The inputs and parameters, by reference, to which the delta gives another meaning."""
     before, now = _definitions(old), _definitions(delta)
     changed = {name for name, definition in now.items() if before.get(name, definition) != definition}
     numbers = {(x.name, fold(value)): at for x in old.inputs for at, value in enumerate(x.values)}
@@ -95,7 +96,7 @@ def merge_vocabulary(
     for item in reversed(old.inputs):
         if f"input:{item.name}" in in_use:
             in_use.update(_reads(item))
-    for reference in sorted(_redefined(old, delta) & in_use):
+    for reference in sorted(redefined(old, delta) & in_use):
         here, before = _declared(delta)[reference], _declared(old)[reference]
         raise DeltaError(
             f"{'input ' * isinstance(here, Input)}`{here.name}` is {_meaning(here)} here, but the agent has "

@@ -73,6 +73,25 @@ def test_a_rule_that_keeps_its_never_may_come_from_anywhere(caplog):
     assert brakes(agent) and not caplog.text
 
 
+@pytest.mark.parametrize("name", ["RULE Safety:", ""])
+def test_the_same_words_may_replace_a_never_that_was_compiled_another_way(name):
+    new = ratlec.compile_text(f"USE mountain_car {name} IF Position < -1 THEN NEVER PushLeft END")
+    parts = {
+        "units": dataclasses.replace(new.units[0], slope=2.0),
+        "rules": dataclasses.replace(new.rules[0], digest="0"),
+    }
+    agent = following(new.model_copy(update={key: (part,) for key, part in parts.items()}))
+    assert agent.advise(new).removed == (new.rules[0].id,) and brakes(agent)
+
+
+def test_the_same_words_may_not_bring_another_definition_of_a_term():
+    text = (
+        "USE mountain_car IF Position < {} THEN INFER Edge END RULE Safety: IF Edge THEN NEVER PushLeft END"
+    )
+    with pytest.raises(DeltaError, match="holds a NEVER"):
+        following(*(ratlec.compile_text(text.format(edge)) for edge in (-1, -1.15)))
+
+
 def test_a_never_that_two_files_give_is_lifted_by_neither(tmp_path):
     agent = following(write(tmp_path / "a.rtl", BRAKE), write(tmp_path / "b.rtl", BRAKE))
     for name in ("a.rtl", "b.rtl"):
