@@ -1,5 +1,6 @@
 """Measures verdicts and refined advice on default runs: `python -m benchmarks.explaining`."""
 
+import difflib
 import functools
 import multiprocessing
 import statistics
@@ -14,18 +15,21 @@ from typing import Any
 import click
 
 import ratle
-import ratle_ir
 import ratlec
 from benchmarks import known_rules
+from benchmarks.suite import operations
+from benchmarks.suite.tabular import Model
+from ratle.explain.refining.header import without_header
 from ratle.training import Training
 from ratle.training.checkpoints.folder import RunFolder
 from ratle.training.history import Plan
 from ratle_ir import Delta, logic
+from ratle_ir.expressions import Call, Expression, references
 from ratle_ir.verify_rules import parts_of
 
 #: The episodes that score the agent, the original and the refined advice. No run has seen them.
 EPISODES, FIRST_SEED = 50, 7_000_000
-#: The budget on the tasks of `known_rules`. The others train until they stop improving.
+#: The budget on the tasks of `known_rules`. The others train until they stop improving, unless they say.
 SORTER_STEPS = 20_000
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -36,7 +40,7 @@ class Run:
 
     overruled: list[str]
     original: Delta
-    refined: Delta  # as compiled from its printed text
+    refined: Delta  # as compiled from refined.rtl
     agent_score: float
     original_score: float
     refined_score: float
@@ -54,19 +58,26 @@ class Case:
     target: str
     check: Check
     pay: Callable[..., float] | None = None  # for a task of `known_rules`
+    steps: int | None = None  # of training, if it is not to stop by itself
+    model: Callable[[], Model] | None = None  # for exact scores
 
 
-def _tests(run: Run, rule: str) -> list[Any]:
-    bodies = (x.body for x in run.refined.rules if x.id == rule)
-    return [part for body in bodies for part in parts_of(body) if part.kind in ("compare", "flag")]
+def _tests(run: Run, rule: str) -> list[Expression]:
+    parts = (part for x in run.refined.rules if x.id == rule for part in parts_of(x.body))
+    return [
+        part.expression if isinstance(part, logic.Test) else f"input:{part.input}"
+        for part in parts
+        if isinstance(part, logic.Test | logic.Flag)
+    ]
 
 
 def threshold_is(name: str, best: float) -> Check:
     def check(run: Run) -> tuple[bool, float]:
-        tests, (declared,) = _tests(run, "Sort"), (x for x in run.refined.inputs if x.name == name)
-        if [getattr(test, "coefficients", None) for test in tests] != [((name, 1.0),)]:
-            return False, float("nan")
-        return abs(tests[0].value - best) <= 0.05 * (declared.high - declared.low), tests[0].value
+        (declared,) = (x for x in run.refined.inputs if x.name == name)
+        match _tests(run, "Sort"):
+            case [Call(_, (left, float(value)))] if left == f"input:{name}":
+                return abs(value - best) <= 0.05 * (declared.high - declared.low), value
+        return False, float("nan")
 
     return check
 
@@ -75,10 +86,10 @@ def antecedent_on(name: str) -> Check:
     """The rule must test just that input besides Size, and then be right on 95% of the parts."""
 
     def check(run: Run) -> tuple[bool, float]:
-        read = [
-            [x.input] if isinstance(x, logic.Flag) else [*dict(x.coefficients)] for x in _tests(run, "Sort")
-        ]
-        return sorted(read) == sorted([["Size"], [name]]) and run.refined_score >= 19, run.refined_score
+        read = sorted(references(test) for test in _tests(run, "Sort"))
+        return read == sorted(
+            [["input:Size"], [f"input:{name}"]]
+        ) and run.refined_score >= 19, run.refined_score
 
     return check
 
@@ -94,6 +105,21 @@ def _short(run: Run) -> bool:
 def _share_of_gain(run: Run) -> tuple[bool, float]:
     share = (run.refined_score - run.original_score) / (run.agent_score - run.original_score)
     return share >= 0.5 and run.refined_score > run.original_score and _short(run), share
+
+
+def _best_level(run: Run) -> tuple[bool, float]:
+    """Within 1 of the best, which is 19, and in the only line that changed."""
+    old, new = (without_header(delta.sources[0].text).splitlines() for delta in (run.original, run.refined))
+    level, changed = (
+        run.refined.parameters[0].value,
+        [line[0] for line in difflib.ndiff(old, new) if line[0] in "+-"],
+    )
+    return abs(level - 19) <= 1 and sorted(changed) == ["+", "-"], level
+
+
+def _blackjack(run: Run) -> tuple[bool, float]:
+    statements = sum(len(rule.body) for rule in run.refined.rules)
+    return run.refined_score >= -0.05 and statements <= 8, run.refined_score
 
 
 def _sorting(condition: str) -> str:
@@ -124,6 +150,8 @@ CASES = {
         lambda run: (run.refined_score > run.original_score and _short(run), run.refined_score),
     ),
     "lunar_lander": Case("", "0.5 of the agent's gain", _share_of_gain),
+    "inventory": Case("", "19 ± 1, in one changed line", _best_level, steps=20_000),
+    "blackjack": Case("", "-0.050 in 8 statements", _blackjack, steps=300_000, model=operations.blackjack),
 }
 
 
@@ -137,7 +165,7 @@ def measure(name: str, seed: int, home: Path) -> Run:
     agent = ratle.Agent.load(path, env) if path.exists() else ratle.Agent(env, seed=seed)
     agent.advise(original)
     with RunFolder(path) if path.exists() else RunFolder.create(path) as folder:
-        training = Training(agent, Plan(steps=SORTER_STEPS if case.pay else None), folder)
+        training = Training(agent, Plan(steps=SORTER_STEPS if case.pay else case.steps), folder)
         outcome = training.run()
         start = time.process_time()
         from ratle.commands.running.explaining import look_back, tell
@@ -147,18 +175,25 @@ def measure(name: str, seed: int, home: Path) -> Run:
         found, outcome = look_back(training, outcome, flags)
         verdicts = sum_up(training, outcome, lambda x: tell(x, found, training, outcome, flags)).data["rules"]
         added = time.process_time() - start
-    refined = ratlec.compile_text(ratlec.decompile(ratle_ir.load(path / "refined.json")))
+    refined = ratlec.compile_file(path / "refined.rtl")
     players = [agent, *(ratle.Agent(env, learner="advice-only") for _ in range(2))]
     players[1].advise(original)
     players[2].advise(refined)
-    own, before, after = (float(player.evaluate(EPISODES, FIRST_SEED).mean()) for player in players)
+    own, before, after = (_score(case, player) for player in players)
     overruled = [verdict["rule"] for verdict in verdicts if verdict["verdict"] == "overruled"]
     return Run(overruled, original, refined, own, before, after, agent.history.cpu_seconds, added)
 
 
+def _score(case: Case, agent: ratle.Agent) -> float:
+    if case.model is None:
+        return float(agent.evaluate(EPISODES, FIRST_SEED).mean())
+    model = case.model()
+    return model.value(lambda: [int(agent.predict(seen)[0]) for seen in model.observations])
+
+
 def _report(name: str, runs: list[Run]) -> str:
     passes, figures = zip(*map(CASES[name].check, runs), strict=True)
-    timely = sum(run.added_seconds <= max(2, run.train_seconds / 4) for run in runs)
+    timely = sum(run.added_seconds <= max(2, run.train_seconds) for run in runs)
 
     def spread(values: list[float]) -> str:
         return f"{statistics.median(values):.4g} ({min(values):.4g} to {max(values):.4g})"

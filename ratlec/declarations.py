@@ -34,7 +34,7 @@ def declarations_of(delta: Delta) -> tuple[list[str], Vocabulary, Report]:
             _parameter(tuned[key]) if (key := defines(text) or ("", "")) in tuned else text for text in texts
         ]
         vocabulary, report = _read(texts)
-    if report.errors or not _gives(vocabulary, delta):
+    if report.errors or not gives(vocabulary, delta):
         for words in (list(filter(is_fuzzy, texts)), []):
             vocabulary, report = _read(texts := [*_spelled_out(delta), *words])
             if not report.errors:
@@ -57,7 +57,7 @@ def _names(*tables: Iterable[Input | Parameter | Action | Control]) -> set[str]:
     return {item.name for table in tables for item in table}
 
 
-def _gives(vocabulary: Vocabulary, delta: Delta) -> bool:
+def gives(vocabulary: Vocabulary, delta: Delta) -> bool:
     return (
         set(map(_as_declared, vocabulary.inputs.values())) == set(map(_as_declared, delta.inputs))
         and set(vocabulary.parameters.values()) == set(delta.parameters)

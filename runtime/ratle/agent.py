@@ -109,8 +109,7 @@ class Agent(BaseAgent):
         return gone
 
     def refined(self) -> str:
-        """The advice as it would now be written, as source text."""
-        import ratlec
+        """The advice as it would now be written: the teacher's own text, with the fewest edits."""
         from ratle.explain.refine import refine
 
-        return ratlec.decompile(refine(self).advice)
+        return refine(self).text

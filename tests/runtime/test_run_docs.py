@@ -50,7 +50,7 @@ def test_the_tutorial():
         assert Path(name).read_text() == (EXAMPLES / "greenhouse" / name).read_text()
     scores = {row.step: row.mean_return for row in Agent.load("run").history.evaluations}
     assert scores[0] == pytest.approx(-30, abs=5) and scores[20_000] > 140
-    assert "RULE Warm" in Path("refined.rtl").read_text()
+    assert "RULE Warm" in Path("run/refined.rtl").read_text()
     assert Path("agent.onnx").exists()
 
 

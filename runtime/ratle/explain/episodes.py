@@ -78,7 +78,7 @@ class Episodes:
 
     def __init__(self, policy: Policy, series: int = 0, epsilon: float = 0.0, horizon: int = FOREVER) -> None:
         self._policy, self._epsilon, self._horizon = policy, epsilon, horizon
-        self._seed = FIRST_SEED + (policy.environment.seed % 1024 * 8 + series) * 2**15
+        self.first_seed = FIRST_SEED + (policy.environment.seed % 1024 * 8 + series) * 2**15
         self._played: list[Episode] = []
         self.log = Log(policy.environment)
         self.cost = 0  # in steps
@@ -100,7 +100,7 @@ class Episodes:
         """
         env, watch = self._policy.environment.task.eval_env, self.log.record if logged else None
         while self.cost < min(steps, limit) and len(self._played) < episodes:
-            seed = self._seed + len(self._played)
+            seed = self.first_seed + len(self._played)
             most = min(self._horizon, limit - self.cost)
             episode = self._policy.play(env, seed, steps=most, epsilon=self._epsilon, watch=watch)
             self.cost += episode.steps + RESET_STEPS

@@ -50,6 +50,7 @@ class NetworkPolicy:
     def play(
         self, env: Env, seed: int, *, steps: int = FOREVER, epsilon: float = 0.0, watch: Watch | None = None
     ) -> Episode:
+        """An action that `watch` writes into its step is the one that is taken."""
         driver = self._driver(env, epsilon)
         view, now = driver.rollout.current, driver.rollout.clock[0]
         now["steps"], now["episodes"], now["playing"], now["first_seed"] = 0, 0, False, seed

@@ -24,10 +24,12 @@ class Review:
 def review(
     policy: AdvisedPolicy, *, worth: bool = False, episodes: int | None = None, care: float = 1.0
 ) -> Review:
-    """Judge and refine the policy's advice. With `worth`, measure each rule's, over `episodes` if given."""
+    """Judge and refine the policy's advice. With `worth`, measure each rule's. `episodes` sizes both."""
     experience = sample_states(policy) if policy.advice.rules else None
     verdicts = verdict_rows(policy, experience)
-    refinement = refine(policy, verdicts=each_rule(verdicts), experience=experience, care=care)
+    refinement = refine(
+        policy, verdicts=each_rule(verdicts), experience=experience, care=care, episodes=episodes
+    )
     if worth:
         verdicts = list(with_worth(policy, verdicts, episodes))
     given = policy.advice.model_copy(update={"forgets": ()})

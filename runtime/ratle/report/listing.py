@@ -1,11 +1,11 @@
-"""Advice as coloured words, and two versions of it rule by rule, with what differs marked."""
+"""Advice as coloured words, and two versions of it side by side, with what differs marked."""
 
 import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ratle_ir import Delta, Rule
+from ratle.explain.refining.header import BOM, without_header
 
 _WORDS = re.compile(r"#[^\n]*|\d+(?:\.(?!\.)\d*)?(?:e[-+]?\d+)?|\w+|\s+|[<>!]=|.")
 _KEYWORD = re.compile(
@@ -16,6 +16,8 @@ _KEYWORD = re.compile(
 )
 #: Longer rules are shown cut short, and are not compared word by word.
 MOST_WORDS = 1_200
+#: How many lines are compared, and how many that are the same are shown on each side of a change.
+MOST_LINES, CONTEXT = 2_000, 3
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,10 @@ class Word:
 
 @dataclass(frozen=True)
 class Pair:
-    """One rule before and after. A side has no words where the rule was added or removed."""
+    """Some lines before and after. A side has no words where they were added or removed."""
 
     before: list[Word]
     after: list[Word]
-    notes: tuple[str, ...]
     same: bool
 
 
@@ -57,27 +58,20 @@ def _kind(piece: str) -> str:
     return "keyword" if _KEYWORD.fullmatch(piece) else ""
 
 
-def side_by_side(given: Delta, refined: Delta, *, unchanged: bool) -> Iterator[Pair]:
-    """An unnamed rule's id changes with its content, so those are matched by where they stood."""
-
-    def key(rule: Rule) -> object:
-        return rule.places if rule.id.startswith("#") and rule.places else rule.id
-
-    left: dict[object, list[Rule]] = {}
-    for rule in refined.rules:
-        left.setdefault(key(rule), []).append(rule)
-    for old in given.rules:
-        kin = left.get(key(old), [])
-        new = next(
-            (rule for rule in kin if rule.digest == old.digest), next((x for x in kin if x.notes), None)
-        )
-        if new is None:
-            yield Pair(words(old.text, ""), [], (), False)
+def side_by_side(original: str, refined: str) -> Iterator[Pair]:
+    """Each run of lines that differs, and between those the ends of each run that doesn't."""
+    old, new = (
+        [line for line in without_header(text).lstrip(BOM).splitlines() if line.strip()][:MOST_LINES]
+        for text in (original, refined)
+    )
+    for change, first, last, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        before, after = old[first:last], new[start:end]
+        if change == "equal":
+            shown = before if len(before) <= 2 * CONTEXT + 1 else [*before[:CONTEXT], "…", *before[-CONTEXT:]]
+            yield Pair(words("\n".join(shown)), [], True)
             continue
-        kin[:] = [rule for rule in kin if rule is not new]
-        if new.digest != old.digest:
-            yield Pair(words(old.text, new.text), words(new.text, old.text), new.notes, False)
-        elif unchanged:
-            yield Pair(words(old.text), [], new.notes, True)
-    for new in (rule for kin in left.values() for rule in kin):
-        yield Pair([], words(new.text, ""), new.notes, False)
+        # Lines that correspond one to one are shown a few at a time, so that none is cut short.
+        size = 2 * CONTEXT if len(before) == len(after) else MOST_LINES
+        for at in range(0, max(len(before), len(after)), size):
+            left, right = ("\n".join(side[at : at + size]) for side in (before, after))
+            yield Pair(words(left, right), words(right, left), False)

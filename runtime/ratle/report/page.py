@@ -7,7 +7,6 @@ from itertools import islice
 import jinja2
 from markupsafe import Markup
 
-import ratlec
 from ratle.explain import wording
 from ratle.explain.policy import AdvisedPolicy
 from ratle.explain.review import Review
@@ -37,7 +36,8 @@ def report(
     pages.filters.update(remark=wording.remark, caveats=wording.caveats)
     files = resources.files(__package__)
     drawn, few = _worth_drawing(review), len(review.given.rules) <= MOST_ROWS
-    pairs = listing.side_by_side(review.given, refinement.advice, unchanged=len(review.given.rules) <= 30)
+    text = refinement.text if refinement.changed and refinement.advice.sources else ""
+    pairs = listing.side_by_side(refinement.original_text, text)
     return pages.from_string((files / "report.html.jinja").read_text("utf-8")).render(
         style=Markup((files / "report.css").read_text("utf-8")),
         environment=policy.environment,
@@ -49,8 +49,8 @@ def report(
         threshold=threshold,
         curve=curve.curve(history.curve, history.arrivals, threshold) if history.evaluations else None,
         listed=[review.verdicts[at] for at in wording.most_urgent(review.verdicts, MOST_ROWS)],
-        pairs=list(islice(pairs, MOST_ROWS)) if refinement.changed else [],
-        program=_program(refinement.advice) if refinement.changed and few else "",
+        pairs=list(islice(pairs, MOST_ROWS)) if text else [],
+        program=text if few else "",
         drawn=len(drawn),
         pictures=[_picture(delta, drawn) for delta in (review.given, review.trained) if drawn],
         film=None if outcome.reason == "stopped" else _film(policy, _episode_length(policy, outcome)),
@@ -74,13 +74,6 @@ def _worth_drawing(review: Review) -> list[int]:
 
 def _picture(delta: Delta, rules: list[int]) -> Markup:
     return Markup(draw(delta, "svg", rules=rules).decode())
-
-
-def _program(advice: Delta) -> str:
-    try:
-        return ratlec.decompile(advice)
-    except RatleError:  # Soar's rules have a printer of their own.
-        return ""
 
 
 def _episode_length(policy: AdvisedPolicy, outcome: Outcome) -> float:

@@ -11,7 +11,6 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-import ratlec
 from ratle.agent import Agent
 from ratle.explain.refine import refine
 from ratle.teach.draft import Draft
@@ -185,6 +184,8 @@ class Session:
 
     def refined(self) -> str:
         """The advice as the agent would now write it."""
-        if not self.agent.advice.rules:
-            raise RatleError("there is no advice to refine: apply some rules first")
-        return ratlec.decompile(refine(self.agent, ratlec.rebuild).advice)
+        if not (self.agent.advice.rules or self.agent.steps):
+            raise RatleError("there is no advice to refine: apply some rules, or train, first")
+        if any(rule.exact for rule in self.agent.advice.rules):
+            raise RatleError("the page doesn't write Soar rules: `ratle-run --resume` writes refined.soar")
+        return refine(self.agent).text

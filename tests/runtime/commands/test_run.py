@@ -48,7 +48,14 @@ def test_a_delta_is_enough(monkeypatch):
     assert (found["episodes"], found["train_seconds"]) == (agent.episodes, agent.history.train_seconds)
     assert found["final_return"] == agent.evaluate(3, 1_000_000 + 2**29).mean()
     files = {path.name for path in Path(found["out"]).glob("[!.]*")}
-    assert files == {"checkpoint.npz", "metrics.csv", "report.html", "trained.json", "refined.json"}
+    assert files == {
+        "checkpoint.npz",
+        "metrics.csv",
+        "report.html",
+        "trained.json",
+        "refined.json",
+        "refined.rtl",
+    }
     assert "episodes, with the advice" in result.stderr
 
 

@@ -66,7 +66,7 @@ def test_a_plain_function_gets_verdicts_and_refined_advice():
     big, harmful = found.verdicts
     assert (big.verdict, harmful.verdict, harmful.followed) == ("changed", "overruled", 0)
     assert big.followed == pytest.approx(0.7, abs=0.04)
-    assert "IF Size > 0.6 THEN Keep ELSE Scrap END" in ratlec.decompile(found.refinement.advice)
+    assert "IF Size > 0.6 THEN Keep ELSE Scrap END" in found.refinement.text
     assert [rule.id for rule in found.refinement.advice.rules] == ["Big"]
     assert found.refinement.mean_return == pytest.approx(20, abs=0.5)
 

@@ -1,3 +1,5 @@
+import difflib
+import json
 import time
 
 import gymnasium
@@ -5,92 +7,152 @@ import numpy as np
 import pytest
 
 import ratle
+import ratle_ir
 import ratlec
 from benchmarks import known_rules
-from ratle.explain.episodes import sample_states
-from ratle.explain.network_policy import AgentPolicy, advice_only
 from ratle.explain.refine import refine
-from ratle.explain.refining.cases import Cases
-from ratle.explain.refining.drafts import open_up
-from ratle.explain.refining.search import Search
-from ratle.explain.refining.writing import sharpened, written
-from ratle_ir import IR_VERSION, Delta, Link
+from ratle.explain.refining.header import without_header
+from ratle_ir import IR_VERSION, Delta, Link, RatleError
+from tests.runtime.support import EXAMPLES, advised, invoke
 
-
-def refined(agent):
-    """The refinement, its text, and its rules as they compile from that text."""
-    found = refine(agent, ratlec.rebuild)
-    text = ratlec.decompile(found.advice)
-    return found, text, {rule.id: rule for rule in ratlec.compile_text(text).rules}
+CARE = 0.3
 
 
 def taught(sorter, pay, advice):
     return sorter(pay, advice, 4_000, discount=0.0)
 
 
-def condition(rule):
-    return rule.body[0].branches[0].condition
+def changed_lines(agent, text):
+    """What `diff` shows besides the header."""
+    lines = difflib.ndiff(agent.advice.sources[0].text.splitlines(), without_header(text).splitlines())
+    return [line for line in lines if line[0] in "+-"]
 
 
-def test_a_wrong_threshold_is_moved_and_the_change_is_noted(sorter):
-    found, text, rules = refined(
-        taught(sorter, "size_decides", "RULE R: IF Size > 0.3 THEN Keep ELSE Scrap END")
-    )
-    assert list(rules) == ["R"]
-    assert condition(rules["R"]).coefficients == (("Size", 1.0),)
-    assert condition(rules["R"]).value == pytest.approx(0.6, abs=0.05)
-    assert "# In the test of Size: moved the threshold from 0.3 to 0." in text
-    assert found.original_return == pytest.approx(14, abs=1)
-    assert found.mean_return > 19
-    assert f"agrees with the agent in {found.agreement:.0%}" in text
-    assert f"Alone it scores {found.mean_return:.4g}" in text
+def test_a_wrong_threshold_is_moved_and_nothing_else(sorter):
+    advice = "# Big ones.\r\nrule R:\tif size>0.3   # a guess\r\n  then Keep else Scrap end"
+    agent = taught(sorter, "size_decides", advice)
+    found = refine(agent, ratlec.rebuild, care=CARE)
+    assert without_header(found.text) == known_rules.VOCABULARY + advice.replace("0.3", "0.6")
+    assert found.original_return == pytest.approx(14, abs=3 * found.original_margin)
+    assert found.mean_return == pytest.approx(20, abs=3 * found.margin)
+    assert f"agrees with the agent in {found.agreement:.0%}" in found.text
+    assert f"Alone it scores {found.mean_return:.4g} ± " in found.text
+    compiled = ratlec.compile_text(found.text, name="refined.rtl")
+    assert compiled == found.advice.model_copy(update={"notes": ()})
 
 
 def test_a_missing_antecedent_is_found(sorter):
-    _, text, _ = refined(taught(sorter, "large_and_dry", "RULE R: IF Size > 0.4 THEN Keep ELSE Scrap END"))
-    assert "AND Dry THEN" in text
-    assert "# Added an antecedent on Dry." in text
+    agent = taught(sorter, "large_and_dry", "RULE R: IF Size > 0.4 THEN Keep ELSE Scrap END")
+    assert changed_lines(agent, agent.refined())[1:] == [
+        "+ RULE R: IF Size > 0.4 AND Dry THEN Keep ELSE Scrap END"
+    ]
 
 
 def test_a_needless_antecedent_is_dropped_from_a_term(sorter):
-    advice = "RULE T: IF Size > 0.6 AND Dry THEN INFER Good END RULE R: IF Good THEN Keep ELSE Scrap END"
-    _, text, rules = refined(taught(sorter, "size_decides", advice))
-    assert "Dry" not in rules["T"].text + rules["R"].text
-    assert "# Dropped the test of Dry." in text
+    advice = "RULE T: IF Size > 0.6 AND Dry THEN INFER Good END\nRULE R: IF Good THEN Keep ELSE Scrap END"
+    agent = taught(sorter, "size_decides", advice)
+    assert changed_lines(agent, refine(agent, care=CARE).text)[1:] == [
+        "+ RULE T: IF Size > 0.6 THEN INFER Good END"
+    ]
 
 
 def test_an_overruled_rule_is_removed_and_one_that_never_fired_stays(mixed):
-    found, text, rules = refined(mixed)
-    assert list(rules) == ["Small", "Dull", "Shiny", "Giant"]
-    assert "# Removed Harmful: the agent overruled it." in text
+    found = refine(mixed)
+    assert changed_lines(mixed, found.text) == [
+        "- RULE Harmful: IF Weight > 240 AND Size > 0.5 THEN Scrap END"
+    ]
     assert found.mean_return > found.original_return
 
 
 def test_the_same_agent_gives_the_same_advice(mixed):
-    assert refined(mixed)[1] == refined(mixed)[1]
+    assert refine(mixed, care=0.1).text == refine(mixed, care=0.1).text
 
 
-def test_never_and_the_terms_that_it_reads_stay_as_they_are(sorter):
-    advice = """
-    RULE Risk: IF Size > 0.8 THEN INFER Risky END
-    RULE Safe: IF Risky AND Dry THEN NEVER Keep END
-    RULE R: IF Size > 0.3 AND NOT Risky THEN Keep ELSE Scrap END
-    """
-    agent = taught(sorter, "size_decides", advice)
-    found, _, rules = refined(agent)
+def test_a_wrong_rule_is_mended_and_not_outvoted(sorter):
+    advice = "RULE Big: IF Size > 0.6 THEN Polish END\nRULE Small: IF Size <= 0.6 THEN Scrap END"
+    found = refine(taught(sorter, "size_decides", advice), care=CARE)
+    assert "Polish END" not in found.text and "STRENGTH" not in found.text
+    assert found.mean_return > 19
+
+
+def test_never_and_what_it_reads_stay_as_they_are(sorter):
+    guard = """
+PARAM Most = 0.8
+INPUT Excess ::= Size - Most
+RULE Risk: IF Excess > 0 THEN INFER Risky END
+RULE Safe: IF Risky AND Dry THEN NEVER Keep END
+"""
+    found = refine(
+        taught(sorter, "size_decides", f"{guard}IF Size > 0.3 THEN Keep ELSE Scrap END"), care=CARE
+    )
     assert found.changed
-    assert [rules[rule.id].body for rule in agent.advice.rules[:2]] == [
-        x.body for x in agent.advice.rules[:2]
-    ]
+    assert guard in found.text
+
+
+def test_an_expectation_holds_even_where_it_costs(sorter):
+    advice = "IF Size > 0.3 THEN Keep ELSE Scrap END\nEXPECT Size = 0.5 THEN Keep\n"
+    found = refine(taught(sorter, "size_decides", advice), care=CARE)
+    assert found.text.endswith("\nEXPECT Size = 0.5 THEN Keep\n")
+    assert len(ratlec.compile_text(found.text).expectations) == 1
+    assert found.mean_return > 16
 
 
 def test_advice_is_not_made_worse_by_an_agent_that_learned_the_wrong_thing(sorter):
     agent = taught(sorter, "weight_pays", "RULE R: IF Size > 0.6 THEN Keep ELSE Scrap END")
     agent.task.eval_env.pay = known_rules.size_decides
-    found, text, _ = refined(agent)
+    found = refine(agent, care=CARE)
     assert not found.changed
-    assert [rule.digest for rule in found.advice.rules] == [rule.digest for rule in agent.advice.rules]
-    assert text.startswith("# The advice as it was given")
+    assert found.text.startswith("# The advice as it was given")
+    assert without_header(found.text) == agent.advice.sources[0].text
+
+
+@pytest.mark.parametrize(("limits", "levels"), [("[10, 40]", (18, 19, 20)), ("[24, 40]", (24,))])
+def test_a_level_is_tuned_within_its_range_with_no_help_from_learning(limits, levels):
+    text = (EXAMPLES / "inventory.rtl").read_text().replace("[10, 40]", limits)
+    agent = advised("ratle/Inventory-v0", text, learner="advice-only").learn(100)
+    assert changed_lines(agent, agent.refined())[1:] in ([f"+ PARAM Level = {x} IN {limits}"] for x in levels)
+
+
+def test_short_episodes_mend_a_rule_with_no_help_from_learning():
+    class Single(known_rules.Sorter):
+        def step(self, action):
+            seen, reward, *_ = super().step(action)
+            return seen, reward, True, False, {}
+
+    text = (
+        known_rules.VOCABULARY + "IF Size > 0.4 THEN Keep ELSE Scrap END IF Shine > 0 THEN NEVER Polish END"
+    )
+    agent = advised(lambda: Single(known_rules.large_and_dry), text, learner="advice-only").learn(10)
+    assert without_header(refine(agent, care=0.5).text) == text.replace("0.4", "0.4 AND Dry")
+
+
+def test_a_real_actions_gain_is_tuned():
+    text = """INPUT Cos IN [-1, 1] INPUT Sin IN [-1, 1] INPUT Spin IN [-8, 8] ACTION Torque IN [-2, 2]
+    IF TRUE THEN SET Torque = 0.5 * Spin END"""
+    found = refine(advised("Pendulum-v1", text, learner="advice-only").learn(10), care=0.5)
+    assert found.changed
+    assert found.mean_return - found.original_return > found.gain_margin
+
+
+def test_an_agent_with_no_advice_gets_rules_in_a_scaffolds_words():
+    agent = ratle.Agent(lambda: known_rules.Sorter(known_rules.three_ways), discount=0.0).learn(4_000)
+    found = refine(agent, care=CARE)
+    assert "and random play" in found.text
+    assert 1 <= len(found.advice.rules) <= 2
+    follower = advised(lambda: known_rules.Sorter(known_rules.three_ways), found.text, learner="advice-only")
+    assert follower.evaluate(20).mean() > 18.5
+
+
+def test_refining_again_replaces_the_header(sorter):
+    first = refine(taught(sorter, "size_decides", "IF Size > 0.3 THEN Keep ELSE Scrap END"), care=0.1)
+    agent = sorter("size_decides", "")
+    agent.advise(ratlec.compile_text(first.text))
+    assert first.text.startswith("# Refined") and agent.refined().count("# Alone it scores") == 1
+    assert without_header(agent.refined()) == without_header(first.text)
+
+
+def test_the_score_takes_the_episodes_that_are_asked_for(mixed):
+    assert refine(mixed, care=0.1, episodes=7).episodes == 7
 
 
 def test_a_slow_environment_is_played_less():
@@ -109,6 +171,13 @@ def test_a_slow_environment_is_played_less():
     assert Slow.steps < 800
 
 
+def test_episodes_that_are_cut_short_are_said_to_be():
+    agent = advised("CartPole-v1", "USE cart_pole IF Angle + Spin > 0 THEN PushRight ELSE PushLeft END")
+    found = refine(agent, care=0.04)
+    assert found.mean_return == found.cut_at < 500
+    assert f"episodes of at most {found.cut_at} steps" in found.text
+
+
 def test_a_delta_with_no_structure_comes_back_scored(sorter):
     agent = sorter("size_decides", "")
     link = Link(source="input:Dry", target="action:Keep", weight=2.0)
@@ -118,19 +187,10 @@ def test_a_delta_with_no_structure_comes_back_scored(sorter):
     found = refine(agent.learn(200), ratlec.rebuild)
     assert not found.changed
     assert found.mean_return == pytest.approx(20 * (0.4 + 1 / 3) / 2, abs=1)
+    with pytest.raises(RatleError, match="no source text"):
+        agent.refined()
 
 
-EVERY_FORM = """
-INPUT Heft INTEGER IN [0, 6] ::= Weight DIV 50
-DESCRIPTOR Shiny ::= Shine > 0.5
-RULE Terms: IF ABS(Shine - 0.2) < 0.5 THEN INFER Plain END
-RULE Terms: IF Plain AND Heft >= 4 THEN INFER Bulky REMEMBER WasBulky END
-RULE Own: IF Size IN [0.1, 0.5] OR NOT Dry THEN INFER Odd END
-RULE Nest: IF Odd THEN IF Heft = 3 THEN Polish ELSEIF Size + Shine > 1 THEN PREFER Keep TO Scrap END
-           ELSEIF Bulky THEN DO_NOT Keep ELSE (Keep OR Polish) END
-RULE Far STRENGTH 0.5: IF ABS(Size - 0.5) > 0.4 THEN Scrap END
-IF WasBulky AND Heft != 2 THEN Polish END
-"""
 TIMED = """
 RULE Plan: IF Size > 0.2 THEN MULTIACTION Keep Scrap END END
 RULE Until: WHEN Shine > 0.7 REPEAT Polish UNTIL Weight > 200 THEN Keep END
@@ -138,28 +198,47 @@ RULE While: WHILE Size < 0.1 DO Scrap END
 """
 
 
-@pytest.mark.parametrize("pay", ["three_ways", "weight_pays", "large_and_light"])
-def test_the_rules_that_are_written_choose_as_their_drafts_did(sorter, pay):
-    agent = sorter(pay, EVERY_FORM, 1_500, discount=0.0)
-    drafts, fixed = open_up(agent.advice, ())
-    policy = AgentPolicy(agent)
-    cases = Cases(policy, sample_states(policy, 1_000), fixed, 0.9)
-    search = Search(agent.advice, cases, drafts, 0.002)
-    before = search.trial.regret.sum()
-    assert search.run(100_000) >= 2
-    assert search.trial.regret.sum() < before / 2
-
-    rules = tuple(sharpened(rule, cases) for rule in written(search.trial.drafts)[0])
-    text = ratlec.decompile(ratlec.rebuild(agent.advice.model_copy(update={"rules": rules})))
-    odds = (
-        advice_only(policy.environment, ratlec.compile_text(text))
-        .action_values(cases.experience)
-        .probabilities
-    )
-    assert np.isclose((odds * cases.regret).sum(0), search.trial.regret, atol=1e-4).mean() > 0.95
-
-
 def test_plans_and_loops_are_refined_too(sorter):
-    found, _, rules = refined(taught(sorter, "size_decides", TIMED))
+    found = refine(taught(sorter, "size_decides", TIMED), care=CARE)
     assert found.mean_return > found.original_return + 3
-    assert rules["While"].body[0].kind == "while"
+
+
+def test_learned_strengths_go_into_the_teachers_text(sorter):
+    advice = """# Mine.
+RULE Good STRENGTH 2:  IF Size > 0.6 THEN Keep END  # sure
+IF Size < 0.6 THEN DO_NOT Scrap END
+FOREACH way IN {Keep, Polish} RULE Try?(way): IF Dry THEN ?(way) END END
+"""
+    agent = sorter("size_decides", advice, 3_000, learner="rules", discount=0.0)
+    learned, found = agent.learner.refined(), refine(agent, care=0.1)
+    good, turned = (f"{rule.strength:.6g}" for rule in learned.rules[:2])
+    assert f"# Mine.\nRULE Good STRENGTH {good}:  IF Size > 0.6 THEN Keep END  # sure\n" in found.text
+    assert f"\nRULE Rule1 STRENGTH {turned}: IF Size < 0.6 THEN Scrap END\n" in found.text
+    compiled = ratlec.compile_text(found.text).rules
+    assert [x.body for x in compiled] == [x.body for x in learned.rules]
+    assert np.allclose([x.strength for x in compiled], [x.strength for x in learned.rules], rtol=1e-5)
+    assert [x.updates for x in found.advice.rules] == [x.updates for x in learned.rules]
+
+
+def test_a_run_writes_a_file_that_compiles_where_it_lies_and_keeps_one_that_was_edited(tmp_path):
+    (tmp_path / "words.rtl").write_text("USE cart_pole\nINPUT Tilt ::= Angle + Spin  # soon\n")
+    (tmp_path / "my.rtl").write_text('USE "words.rtl"\nIF Tilt > 0 THEN PushRight ELSE PushLeft END\n')
+    run, options = tmp_path / "run", ("--steps", 0, "--eval-episodes", 1, "--json")
+    said = invoke("--apply", tmp_path / "my.rtl", "--out", run, *options)
+    assert json.loads(said.stdout)["refined"]["episodes"] == 1
+    text, stored = (run / "refined.rtl").read_text("utf-8"), ratle_ir.load(run / "refined.json")
+    assert "# soon" in text
+    assert ratlec.compile_file(run / "refined.rtl").links == stored.links
+    (run / "refined.rtl").write_text(f"{text}# Mine.\n", "utf-8")
+    invoke("--resume", run, *options)
+    assert (run / "refined.rtl").read_text("utf-8") == f"{text}# Mine.\n"
+    assert without_header((run / "refined-2.rtl").read_text("utf-8")) == without_header(text)
+
+
+def test_soars_rules_come_back_as_soar_with_their_vocabulary_beside_them(tmp_path):
+    invoke(
+        "--apply", EXAMPLES / "soar/left-right.soar", "--steps", 50, "--eval-episodes", 2, "--out", tmp_path
+    )
+    again, stored = ratlec.compile_file(tmp_path / "refined.soar"), ratle_ir.load(tmp_path / "refined.json")
+    assert [x.weight for x in again.links] == [x.weight for x in stored.links]
+    assert ratle.Agent.load(tmp_path).refined().count("sp {") >= len(stored.rules)

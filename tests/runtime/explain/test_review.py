@@ -13,10 +13,10 @@ import ratlec
 from ratle.explain.activations import activations
 from ratle.explain.episodes import sample_states
 from ratle.explain.network_policy import AgentPolicy, advice_only
-from ratle.explain.refining.cases import Cases
-from ratle.explain.refining.drafts import open_up
-from ratle.explain.refining.search import Search
-from ratle.explain.refining.writing import sharpened, written
+from ratle.explain.refining.fitting import Edits, fit
+from ratle.explain.refining.objective import Effort, Objective
+from ratle.explain.refining.regret import Regret
+from ratle.explain.refining.source import source_of
 from ratle.explain.review import review
 from tests.compiler.interpreter import VOCABULARY, observe
 from tests.compiler.programs import programs, text_of
@@ -67,14 +67,11 @@ def test_any_advice_can_be_reviewed(parts, learner, forget):
     assert explained.rest + sum(explained.rules.values()) == pytest.approx(explained.q)
 
     # Edits that cost next to nothing try every kind, and none may touch what is forbidden.
-    drafts, fixed = open_up(agent.advice, ())
-    cases = Cases(policy, sample_states(policy, 300), fixed, 0.9)
-    search = Search(agent.advice, cases, drafts, 1e-4)
-    search.run(20_000)
-    rules = tuple(sharpened(rule, cases) for rule in written(search.trial.drafts)[0])
-    edited = ratlec.rebuild(found.refinement.advice.model_copy(update={"rules": rules}))
+    program, states = source_of(agent.advice), sample_states(policy, 300)
+    regret = Regret.against(policy, agent.advice, states, 0.9)
+    edited = fit(regret.of(program), Objective(regret, 1e-4 * regret.total, Effort(1_000)), Edits.ALL).program
     before, after = (
-        activations(advice_only(policy.environment, advice).network, cases.experience).legal
-        for advice in (agent.advice, ratlec.compile_text(ratlec.decompile(edited)))
+        activations(advice_only(policy.environment, advice).network, states).legal
+        for advice in (agent.advice, ratlec.compile_text(edited.text))
     )
     assert np.array_equal(before, after)

@@ -1,6 +1,7 @@
 """What a finished run says of its advice: the verdicts, the files for the teacher, and --prune."""
 
-import shlex
+import itertools
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +19,8 @@ from ratle.explain.review import Review, review
 from ratle.explain.verdicts import Verdict, each_rule
 from ratle.report import report
 from ratle.training import Outcome, Training
-from ratle.training.checkpoints.folder import write_file
+from ratle.training.checkpoints.folder import write_file, writing
+from ratle_ir import Delta, RatleError
 
 if TYPE_CHECKING:
     from ratle.commands.running.summary import Summary
@@ -50,25 +52,23 @@ def tell(
     assert training.folder
     folder, refinement = training.folder.path, found.refinement
     write_file(folder / "trained.json", ratle_ir.dumps(training.agent.network.trained()).encode())
-    write_file(folder / "refined.json", ratle_ir.dumps(refinement.advice).encode())
+    text = _write_refined(folder, refinement.advice)
     page = report(
         AgentPolicy(training.agent), found, outcome, training.agent.learner_name, training.threshold
     )
     write_file(folder / "report.html", page.encode())
 
     summary.data["rules"] = [verdict.as_json() for verdict in found.verdicts]
-    if found.verdicts:
+    if found.verdicts or refinement.changed:
         summary.data["refined"] = refinement.as_json()
-        if (
-            "rule_values" not in summary.data
-            or options.explain
-            or not all(x.exact for x in found.given.rules)
-        ):
-            summary.parts += _tables(found.verdicts)
-            if len(found.verdicts) > MOST_ROWS:
-                rules = each_rule(found.verdicts)
-                summary.parts.append(f"Of all {len(rules):,} rules: {wording.tally(rules)}.")
-        summary.parts += _refined(found, folder) if training.agent.learner.learns and outcome.steps else []
+    only_values = "rule_values" in summary.data and all(x.exact for x in found.given.rules)
+    if found.verdicts and (options.explain or not only_values):
+        summary.parts += _tables(found.verdicts)
+        if len(found.verdicts) > MOST_ROWS:
+            rules = each_rule(found.verdicts)
+            summary.parts.append(f"Of all {len(rules):,} rules: {wording.tally(rules)}.")
+    if refinement.changed or (found.verdicts and training.agent.learner.learns and outcome.steps):
+        summary.parts.append(_refined(found, text or folder / "refined.json"))
     if options.prune:
         summary.data["pruned"] = list(found.pruned)
         names = [verdict.name for verdict in each_rule(found.verdicts) if verdict.rule in found.pruned]
@@ -106,13 +106,34 @@ def _table(first: str, *headings: str) -> Table:
     return Table(Column(first, overflow="fold"), *columns, box=None, padding=(0, 1), pad_edge=False)
 
 
-def _refined(found: Review, folder: Path) -> list[str]:
+def _write_refined(folder: Path, advice: Delta) -> Path | None:
+    """Write refined.json and its source files, and return the main one.
+
+    A file that has been edited since a run wrote it stays, and the new ones get a number: `refined-2.rtl`.
+    """
+    record, written = folder / "refined.json", set[bytes]()
+    with suppress(RatleError):
+        written = {source.text.encode() for source in ratle_ir.load(record).sources}
+
+    def is_free(path: Path) -> bool:
+        return not path.exists() or (path.is_file() and path.read_bytes() in written)
+
+    stems = itertools.chain(["refined"], (f"refined-{number}" for number in itertools.count(2)))
+    choices = ([(folder / source.name).with_stem(stem) for source in advice.sources] for stem in stems)
+    with writing(folder):
+        paths = next(paths for paths in choices if all(map(is_free, paths)))
+    for path, source in zip(paths, advice.sources, strict=True):
+        write_file(path, source.text.encode())
+    write_file(record, ratle_ir.dumps(advice).encode())
+    return paths[0] if paths else None
+
+
+def _refined(found: Review, path: Path) -> str:
     refinement = found.refinement
     if not refinement.changed:
-        return ["No change to the advice was shown to score better."]
-    suffix = ".soar" if any(rule.exact for rule in refinement.advice.rules) else ".rtl"
-    command = shlex.join(["ratlec", str(folder / "refined.json"), "-o", f"refined{suffix}"])
+        return "No change to the advice was shown to score better."
     if refinement.mean_return is None or refinement.original_return is None:
-        return [f"To read the refined advice: {command}"]
-    scores = f"{score(refinement.mean_return)} alone, and the original {score(refinement.original_return)}"
-    return [f"The refined advice scores {scores}.\nTo read it: {command}"]
+        return f"The refined advice is in {path}"
+    other = "the original" if found.given.rules else "random play"
+    scores = f"{score(refinement.mean_return)} alone, and {other} {score(refinement.original_return)}"
+    return f"The refined advice scores {scores}.\nIt is in {path}"

@@ -1,256 +1,184 @@
-"""The search: of all single edits, make the one that lowers regret most for its price, and repeat."""
+"""Finds the best short edit of a program, by fitting it to a policy and by playing it.
 
-import heapq
-import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+Each round fits the text to the states seen so far, plays the result, and adds the states that it reaches
+to the next round's, as DAgger does (Ross, Gordon and Bagnell, 2011). Edits get cheaper each round, so
+the plainest advice that does the job is found first. What comes of that is then improved in real episodes
+alone: by rollouts where episodes are short, and else by search over its numbers.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
-from ratle.explain.parts import ADVICE
-from ratle.explain.refining.cases import Cases
-from ratle.explain.refining.drafts import FALSE, TRUE, Draft, Gate, Pick, Slot, new_draft
-from ratle.explain.refining.splits import Splitter
-from ratle.explain.refining.trial import Trial
-from ratle.kernels.jit import Singles
-from ratle_ir import Delta, fold, logic
-from ratle_ir.logic import Compare, Condition
-from ratle_ir.verify_rules import parts_of
-
-#: What departing from the teacher costs. A new antecedent, or one more input in a comparison, is 1.
-MOVE, TILT, DROP, OTHER_ACTION, ELSE, STRENGTH, REMOVE, NEW_RULE = 0.25, 0.5, 0.6, 1.5, 0.5, 0.5, 1.0, 1.5
-#: How many rules may be added to the teacher's.
-MOST_NEW_RULES = 4
-#: A phrase that compares more inputs than this stays in the teacher's words.
-MOST_SPELLED_OUT = 2
-#: How many of the teacher's terms and phrases are tried as new antecedents.
-MOST_WORDS = 200
+from ratle.errors import RunError
+from ratle.explain.episodes import RESET_STEPS, Log
+from ratle.explain.experience import Experience, joined, most_rows
+from ratle.explain.network_policy import advice_only
+from ratle.explain.policy import AdvisedPolicy
+from ratle.explain.refining import rollouts
+from ratle.explain.refining.comparing import Comparisons
+from ratle.explain.refining.fitting import Edits, fit, without_silenced
+from ratle.explain.refining.numbers import numbers_of
+from ratle.explain.refining.objective import Effort, Objective
+from ratle.explain.refining.program import Program
+from ratle.explain.refining.regret import Evaluated, Regret
+from ratle.explain.refining.selection import Candidate, Selection
 
 
-@dataclass(frozen=True)
-class Edit:
-    """Set one attribute of a draft, or of a slot in it. `gain` is the fall in regret, less the price."""
-
-    gain: float
-    draft: Draft
-    holder: object
-    attribute: str
-    value: Any
+class Round(NamedTuple):
+    price: float  # of an edit of cost 1, as a share of the regret that there is
+    ceiling: float = 0.9  # the quantile of the states' stakes that none counts for more than
+    restarts: bool = False  # an early edit can stand in the way of better ones
 
 
-Site = Callable[[], Iterator[Edit]]
+ROUNDS = (
+    *(Round(0.05), Round(0.03), Round(0.02, restarts=True), Round(0.02)),
+    *(Round(0.015, restarts=True), Round(0.01), Round(0.01, 0.6)),
+)
+#: The least regret that a price is a share of, as a share of the regret of choosing at random.
+LEAST_REGRET = 0.05
+#: With rollouts, the price as a share of the sample's noise, and the standard errors that an edit needs.
+ROLLOUT_PRICE, ROLLOUT_ERRORS = 0.0125, 2.0
+#: The fewest and the most states that a round fits on, and how many for each step of training.
+FEWEST_STATES, MOST_STATES, STATES_PER_STEP = 2_000, 8_000, 0.04
+#: The computing that fits may take, in nominal milliseconds: so much, and so much for each step of training.
+EFFORT, EFFORT_PER_STEP = 2_000, 0.2
+#: The share of the effort left that one fit may take.
+FIT = {Edits.NUMBERS: 0.1, Edits.AXES: 0.2, Edits.ALL: 0.3}
+#: The shares of the steps for rollouts, or else for tuning the teacher's numbers and for choosing among the
+#: candidates; and for the final score.
+ROLLOUTS, TUNING, SELECTION, FINAL = 0.55, 0.25, 0.15, 0.2
 
 
 class Search:
-    """An edit of cost 1 must save `price`, as a share of the regret of choosing at random."""
+    """`overruled` are the ids of the rules that the policy doesn't follow."""
 
-    def __init__(self, advice: Delta, cases: Cases, drafts: Sequence[Draft], price: float) -> None:
-        order = {unit.id: at for at, unit in enumerate(advice.units)}
-        terms = [fold(term.name) for term in sorted(advice.terms, key=lambda term: order[term.unit])]
-        parts = (part for rule in advice.rules for part in parts_of(rule.body))
-        words = dict.fromkeys(part for part in parts if isinstance(part, logic.Phrase | logic.Holds))
-        self.trial, self.splitter = Trial(cases, drafts, terms), Splitter(cases, [*words][:MOST_WORDS])
-        self.price = price * cases.stake
-
-    def run(self, effort: int) -> int:
-        """Make edits until none pays, or the effort is spent. Returns how many were made."""
-        made, last = 0, self._effort + effort
-        while self._effort < last:
-            before = made
-            queue: list[tuple[float, int, int, Site, Edit]] = []
-            for order, site in enumerate(self._sites()):
-                if (self._effort > last - effort // 4 and queue) or self._effort > last:
-                    break
-                self._offer(queue, site, order, made)
-            # An edit changes what others gain, so one that was found before it is found again.
-            while queue:
-                _, order, found_at, site, edit = heapq.heappop(queue)
-                if found_at == made:
-                    setattr(edit.holder, edit.attribute, edit.value)
-                    self.trial.accept(edit.draft)
-                    made += 1
-                elif self._effort < last:
-                    self._offer(queue, site, order, made)
-            if made == before:
-                break
-        return made
-
-    @property
-    def _effort(self) -> int:
-        return self.trial.effort + self.splitter.effort
-
-    def _offer(
-        self, queue: list[tuple[float, int, int, Site, Edit]], site: Site, order: int, made: int
+    def __init__(
+        self,
+        policy: AdvisedPolicy,
+        original: Program,
+        comparisons: Comparisons,
+        care: float = 1.0,
+        overruled: Collection[str] = (),
     ) -> None:
-        edit = max(site(), key=lambda edit: edit.gain, default=None)
-        if edit and edit.gain > 0.02 * self.price:
-            heapq.heappush(queue, (-edit.gain, order, made, site, edit))
+        self._policy, self._original, self._overruled = policy, original, overruled
+        self._effort = Effort(care * (EFFORT + EFFORT_PER_STEP * policy.steps))
+        self._comparisons = comparisons
+        self._selection = Selection(policy, original, comparisons, Effort(self._effort.left / 2))
+        self._states = int(np.clip(STATES_PER_STEP * policy.steps, FEWEST_STATES, MOST_STATES))
 
-    def _sites(self) -> Iterator[Site]:
-        """Everything that can be edited, starting with the rules that speak where regret is greatest."""
-        trial = self.trial
-        drafts = sorted(trial.drafts, key=lambda x: (not x.overruled, -float(trial.regret @ trial.speaks(x))))
-        for draft in drafts:
-            if not draft.locked and not trial.defines_terms(draft):
-                yield partial(self._whole_rule, draft)
-            for fork in () if draft.removed else (x for x in draft.forks if x not in draft.locked):
-                for part in fork.parts():
-                    if isinstance(part, Gate):
-                        yield from (partial(self._antecedent, draft, slot) for slot in _open_slots(part))
-                    elif not draft.overruled and not fork.loop:
-                        yield partial(self._conclusion, draft, part)
-        yield from (partial(self._new_rule, action) for action in trial.cases.actions)
+    def best(self, experience: Experience) -> Program:
+        """It is the original itself if nothing did better."""
+        played, steps = self._selection.original.episodes, self._comparisons.share(ROLLOUTS)
+        length = played.cost / len(played.returns) - RESET_STEPS
+        alone = advice_only(self._policy.environment, self._original.delta)
+        short = rollouts.is_affordable(alone, steps, length)
+        program = self._by_rollouts(experience, steps) if short else self._by_tuning(experience)
+        if program.text == self._original.text:
+            return self._original
+        return without_silenced(program, Regret.against(self._policy, program.delta, experience))
 
-    def _tried(self, draft: Draft, holder: object, attribute: str, value: Any) -> Edit:
-        """An edit, with its gain found by making it and taking it back."""
-        old, cost = getattr(holder, attribute), _cost(draft)
-        setattr(holder, attribute, value)
-        gain = self._gain(self.trial.regret - self.trial.regret_with(draft), _cost(draft) - cost)
-        setattr(holder, attribute, old)
-        return Edit(gain, draft, holder, attribute, value)
+    def _by_rollouts(self, experience: Experience, steps: int) -> Program:
+        comparisons, environment = self._comparisons, self._policy.environment
+        rounds = self._rounds(experience, steps + comparisons.share(FINAL) // 2)
+        baseline = self._selection.best([*reversed(rounds), self._selection.original]).program
+        regret = rollouts.sampled_regret(advice_only(environment, baseline.delta), steps, comparisons.horizon)
+        # What was counted for resets is no real step, so the final score can have more than is left.
+        comparisons.left = comparisons.share(2 * FINAL)
+        if regret is None:
+            return baseline
+        price = ROLLOUT_PRICE * float(np.linalg.norm(regret.by_action))
+        objective = Objective(regret, price, Effort(0.0), ROLLOUT_ERRORS)
+        starts = dict.fromkeys([baseline, self._original])
+        return min(
+            (self._fitted(regret.of(x), objective, Edits.AXES) for x in starts), key=objective.value
+        ).program
 
-    def _gain(self, saved: Singles, cost: float) -> float:
-        """What is saved, less the price; and an edit that costs more must also beat the sample's noise."""
-        noise = math.sqrt(float(saved @ saved)) if cost > 0 else 0.0
-        return float(saved.sum()) - self.price * cost - noise
-
-    def _whole_rule(self, draft: Draft) -> Iterator[Edit]:
-        yield self._tried(draft, draft, "removed", not draft.removed)
-        timed = draft.rule is not None and draft.rule.id in self.trial.cases.timed
-        if not (draft.removed or draft.overruled or timed):
-            for factor in (0.25, 0.5, 2, 4):
-                yield self._tried(draft, draft, "strength", draft.strength * factor)
-
-    def _conclusion(self, draft: Draft, pick: Pick) -> Iterator[Edit]:
-        if draft.removed or self.trial.defines_terms(draft):
-            return
-        if pick.given is None or (isinstance(pick.given, logic.Do) and len(pick.given.actions) == 1):
-            for conclusion in dict.fromkeys(
-                [pick.given, *(logic.Do((x,)) for x in self.trial.cases.actions)]
-            ):
-                if conclusion != pick.now:
-                    yield self._tried(draft, pick, "now", conclusion)
-
-    def _antecedent(self, draft: Draft, slot: Slot) -> Iterator[Edit]:
-        if draft.removed:
-            return
-        trial, cases, regrets = self.trial, self.trial.cases, []
-        for constant in (FALSE, TRUE):
-            trial.forced = slot, cases.truth(constant, trial.terms)
-            regrets.append(trial.regret_with(draft))
-        trial.forced = None
-        gains, held = regrets[0] - regrets[1], cases.truth(slot.now, trial.terms)
-        scale, cost = _dearness(draft), _slot_cost(slot, slot.now)
-        if np.maximum(gains, 0).sum() - gains @ held <= self.price * scale * (MOVE - cost):
-            return
-        for test in self._tests(draft, slot, gains):
-            saved = gains * cases.truth(test, trial.terms) - gains * held
-            yield Edit(self._gain(saved, scale * (_slot_cost(slot, test) - cost)), draft, slot, "now", test)
-
-    def _tests(self, draft: Draft, slot: Slot, gains: Singles) -> Iterator[Condition]:
-        splitter = self.splitter
-        yield slot.given
-        if slot.spare:
-            yield from splitter.best_word(
-                gains, self.trial.terms, use_terms=not self.trial.defines_terms(draft)
-            )
-            for test in splitter.best_input(gains):
-                yield test
-                yield from splitter.tilted(test, gains)
-        elif gains.any():
-            yield from (TRUE, FALSE)
-            if given := comparison_in(slot.given):
-                yield from splitter.moved(given, gains)
-                # A comparison that is turned round would no longer be the teacher's.
-                yield from (x for x in splitter.tilted(given, gains) if x.relation[0] == given.relation[0])
-        if isinstance(slot.now, Compare) and slot.now != slot.given:
-            yield from splitter.moved(slot.now, gains)
-
-    def _new_rule(self, action: str) -> Iterator[Edit]:
-        """A weak rule that fills in where the others are silent or tied, or a strong one for an exception."""
-        trial, cases = self.trial, self.trial.cases
-        if sum(draft.rule is None and not draft.removed for draft in trial.drafts) >= MOST_NEW_RULES:
-            return
-        lead = np.where(
-            cases.legal[cases.actions[action]], trial.totals.max(0) - trial.totals[cases.actions[action]], 0
+    def _by_tuning(self, experience: Experience) -> Program:
+        comparisons, selection = self._comparisons, self._selection
+        final = comparisons.share(FINAL)
+        tuned = selection.tuned(
+            self._with_fitted_numbers(experience), comparisons.left - comparisons.share(TUNING)
         )
-        weakest = min((abs(x.strength) for x in trial.drafts if not x.removed and x.strength), default=2.0)
-        for strength in (weakest / 2, math.floor(float(np.quantile(lead, 0.95)) / ADVICE + 1e-3) + 1.0):
-            gains = trial.regret - trial.regret_with(new_draft([], action, strength))
-            if np.maximum(gains, 0).sum() > self.price * NEW_RULE:
-                for tests in self._conjunctions(gains):
-                    draft = new_draft(tests, action, strength)
-                    draft.removed = True
-                    yield self._tried(draft, draft, "removed", False)
+        rounds = self._rounds(experience, final + comparisons.share(SELECTION))
+        # Where episodes can't tell candidates apart, the closest fit wins, unless the policy is a poor guide.
+        misleads = bool(rounds) and selection.difference(tuned.episodes, selection.own).low > 0
+        ranked = [tuned, *rounds] if misleads else [*reversed(rounds), tuned]
+        chosen = selection.best([*dict.fromkeys([*ranked, selection.original])])
+        return selection.tuned(selection.simplified(chosen, final), final).program
 
-    def _conjunctions(self, gains: Singles) -> Iterator[list[Condition]]:
-        """No test, the best one, and a good pair. The pair's first is chosen in hope of its second."""
-        cases, terms = self.trial.cases, self.trial.terms
+    def _with_fitted_numbers(self, experience: Experience) -> Candidate:
+        """The original, unless the policy suggests numbers that do better."""
+        selection = self._selection
+        if self._policy.learns and numbers_of(self._original):
+            objective, now = self._objective(self._original, experience.thinned(self._states), ROUNDS[0])
+            fitted = self._fitted(now, objective, Edits.NUMBERS)
+            if (
+                fitted is not now
+                and selection.gain(found := selection.candidate(fitted.program), selection.original) > 0
+            ):
+                return found
+        return selection.original
 
-        def best(gains: Singles) -> Condition:
-            words = self.splitter.best_word(gains, terms, use_terms=True)
-            found = itertools.chain([TRUE], words, self.splitter.best_input(gains))
-            return max(found, key=lambda test: float(gains @ cases.truth(test, terms)))
+    def _rounds(self, experience: Experience, reserve: int) -> list[Candidate]:
+        """A candidate for each round that changes the text, until one does as well as the policy.
 
-        yield []
-        yield [best(gains)]
-        won, lost = np.maximum(gains, 0), np.maximum(-gains, 0)
-        first = best(np.asarray(won - lost * min(1.0, float(won.sum() / (lost.sum() or 1)))))
-        second = best(gains * cases.truth(first, terms))
-        yield [best(gains * cases.truth(second, terms)), second]
+        A policy that doesn't learn is its advice, so there is nothing to fit that to.
+        """
+        selection, candidates, visited = self._selection, list[Candidate](), list[Experience]()
+        logged = most_rows(experience.slots.shape[1]) >= 2 * self._states  # Large observations leave no room.
+        for setting in ROUNDS if self._policy.learns else ():
+            if self._effort.left <= 0 or self._comparisons.left < reserve:
+                break
+            before = candidates[-1].program if candidates else self._original
+            program = self._refitted(before, _mixed(experience, visited, self._states), setting)
+            if program.text == before.text:
+                continue
+            candidate = selection.candidate(program)
+            try:
+                self._comparisons.play(candidate.episodes, selection.steps, logged=logged)
+            except RunError:
+                continue
+            candidates.append(candidate)
+            visited += [_first_rows(candidate.episodes.log.experience(), self._states // 2)] * logged
+            candidate.episodes.log = Log(self._policy.environment)
+            if selection.is_close(candidate.episodes, selection.own, errors=2, scale=1):
+                break
+        return candidates
+
+    def _refitted(self, program: Program, states: Experience, setting: Round) -> Program:
+        objective, now = self._objective(program, states, setting)
+        found = [self._fitted(now, objective, Edits.ALL)]
+        if setting.restarts and found[0].program is not self._original:
+            found.append(self._fitted(objective.regret.of(self._original), objective, Edits.AXES))
+        return min(found, key=objective.value).program
+
+    def _objective(self, program: Program, states: Experience, setting: Round) -> tuple[Objective, Evaluated]:
+        """The price is a share of the program's own regret, so the better it is, the finer the edits."""
+        regret = Regret.against(self._policy, program.delta, states, setting.ceiling)
+        now = regret.of(program)
+        price = setting.price * max(float(now.regret.sum()), LEAST_REGRET * regret.total)
+        return Objective(regret, price, Effort(0.0)), now
+
+    def _fitted(self, start: Evaluated, objective: Objective, allowed: Edits) -> Evaluated:
+        """With a share of the effort that is left, or enough to try a few edits of a large program."""
+        left, effort = self._effort.left, objective.effort
+        effort.left = given = max(FIT[allowed] * left, min(left, 30 * objective.regret.work(start.program)))
+        fitted = fit(start, objective, allowed, self._overruled)
+        self._effort.left -= given - effort.left
+        return fitted
 
 
-def _open_slots(gate: Gate) -> Iterator[Slot]:
-    """The slots of a condition, with only one of the spare ones that are still empty in each place."""
-    offered = False
-    for part in gate.parts:
-        if isinstance(part, Gate):
-            yield from _open_slots(part)
-        elif not (empty := part.spare and part.now == part.given) or not offered:
-            offered = offered or bool(empty)
-            yield part
+def _mixed(own: Experience, visited: list[Experience], most: int) -> Experience:
+    """Up to half of the states are those that candidates have reached."""
+    if not visited:
+        return own.thinned(most)
+    seen = joined(visited).thinned(most // 2)
+    return joined([own.thinned(most - len(seen)), seen])
 
 
-def comparison_in(condition: Condition) -> Compare | None:
-    """The comparison that an antecedent is, or that a phrase stands for, if that is short."""
-    if isinstance(condition, logic.Phrase):
-        inner = comparison_in(condition.meaning)
-        return inner if inner and len(inner.coefficients) <= MOST_SPELLED_OUT else None
-    return condition if isinstance(condition, Compare) else None
-
-
-def _slot_cost(slot: Slot, test: Condition) -> float:
-    if test == slot.given:
-        return 0.0
-    if slot.spare:
-        return len(test.coefficients) if isinstance(test, Compare) else 1.0
-    given = comparison_in(slot.given)
-    if not isinstance(test, Compare) or given is None:
-        return DROP
-    if test.coefficients == given.coefficients:
-        return MOVE
-    return max(TILT, len(test.coefficients) - len(given.coefficients))
-
-
-def _dearness(draft: Draft) -> float:
-    """Mending a rule that the agent overruled must pay twice as well."""
-    return 2.0 if draft.overruled else 1.0
-
-
-def _cost(draft: Draft) -> float:
-    """How far a draft has departed from the teacher. Keeping an overruled rule is a departure too."""
-    if draft.removed:
-        return 0.0 if draft.rule is None or draft.overruled else REMOVE
-    if draft.rule is None:
-        cost = NEW_RULE
-    else:
-        cost = STRENGTH * (draft.strength != draft.rule.strength) + REMOVE * draft.overruled
-    for part in (part for fork in draft.forks for part in fork.parts()):
-        if isinstance(part, Gate):
-            cost += _dearness(draft) * sum(_slot_cost(slot, slot.now) for slot in part.slots())
-        elif part.now != part.given:
-            cost += ELSE if part.given is None else OTHER_ACTION
-    return cost
+def _first_rows(experience: Experience, most: int) -> Experience:
+    """A copy of the beginning, whose runs are as whole as the advice's memory needs them."""
+    slots, allowed, rows = experience.slots, experience.allowed, np.arange(min(most, len(experience.slots)))
+    return Experience(slots[rows], allowed[rows], experience.actions[rows], experience.starts[rows], rows)

@@ -60,7 +60,7 @@ const refresh = repeat(async () => {
   press($("pace"), status.pace);
   $("undo").disabled = !status.undo;
   $("redo").disabled = !status.redo;
-  $("refined").disabled = !status.rules;
+  $("refined").disabled = !status.rules && !status.steps;
   curve.show(status);
   notice(status.version);
   return 0.3;
