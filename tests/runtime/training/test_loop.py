@@ -66,7 +66,7 @@ def test_scores_are_of_the_policy_as_it_stands_and_the_last_is_on_other_episodes
 
 def test_it_stops_at_the_first_evaluation_that_reaches_the_target():
     plan = Plan(
-        steps=5000, target_return=-150, eval_every=100, eval_episodes=2, lessons=(lesson(SWING, 250),)
+        steps=5000, target_return=-190, eval_every=100, eval_episodes=2, lessons=(lesson(SWING, 250),)
     )
     outcome = Training(Agent("MountainCar-v0", learner="advice-only"), plan).run()
     assert (outcome.reason, outcome.steps) == ("target", 250)

@@ -13,10 +13,12 @@ from ratle import TaskError
 from tests.runtime.own_environments import CORRIDOR, Corridor
 from tests.runtime.support import STATEFUL, advised, by_weights
 
+NO_TIES = "RULE Idle STRENGTH 0.1: IF TRUE THEN Coast END"
+
 
 @pytest.mark.parametrize(
     ("make", "text"),
-    [(lambda: gymnasium.make("MountainCar-v0"), STATEFUL), (Corridor, CORRIDOR)],
+    [(lambda: gymnasium.make("MountainCar-v0"), STATEFUL + NO_TIES), (Corridor, CORRIDOR)],
     ids=["plans", "dict"],
 )
 def test_a_vector_of_environments_scores_as_single_ones_do(make, text):
