@@ -11,6 +11,7 @@ from typing import Self
 import ratle_ir
 from ratle.advice.nevers import with_origins
 from ratle.envs.task import Task
+from ratle.sources.namesakes import named_apart
 from ratle_ir import Delta, Rule, fold
 
 
@@ -40,8 +41,12 @@ class Reader:
             delta = with_origins(ratle_ir.load(path), lambda _: [own])
         else:
             delta = self._compile(path, earlier)
-        if earlier and (left := _left_behind(delta, earlier)):
-            self.warn(_warning(path, left))
+        if earlier:
+            from ratlec.earlier import Earlier
+
+            held = list(Earlier(earlier).rules.values())
+            if left := _left_behind(delta := named_apart(delta, held), held):
+                self.warn(_warning(path, left))
         return delta
 
     def _compile(self, path: Path, earlier: Sequence[Delta]) -> Delta:
@@ -69,20 +74,11 @@ def _origin(path: Path) -> str:
     return hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
 
 
-def _left_behind(delta: Delta, earlier: Sequence[Delta]) -> list[Rule]:
+def _left_behind(delta: Delta, held: Sequence[Rule]) -> list[Rule]:
     """The agent's rules that came from the delta's own files, and that those no longer have."""
-    from ratlec.earlier import Earlier
-
     files = {place.file for rule in delta.rules for place in rule.places}
-    origins = {origin for rule in delta.rules for origin in rule.origins}
     mentioned = {*map(fold, delta.forgets), *(fold(rule.id) for rule in delta.rules)}
-    return [
-        rule
-        for key, rule in Earlier(earlier).rules.items()
-        if key not in mentioned
-        and any(place.file in files for place in rule.places)
-        and not (rule.origins and origins.isdisjoint(rule.origins))
-    ]
+    return [x for x in held if fold(x.id) not in mentioned and any(place.file in files for place in x.places)]
 
 
 def _warning(path: Path, left: list[Rule]) -> str:

@@ -73,3 +73,13 @@ def test_few_of_many_rules_are_computed():
     firing(network, batch, [[57, 0, 1, 1]], 0)
     assert batch.q.tolist() == [[1, 1]]
     assert np.isfinite(batch.cells.values).sum() < 25 < len(network.advice.units) / 25
+
+
+def test_few_of_many_exact_thresholds_are_computed():
+    rules = "".join(f"IF Y >= {n} AND Y < {n + 0.5} THEN A END\n" for n in range(99))
+    network = network_of(ratlec.compile_text(VOCABULARY + rules))
+    batch = network.view(1).batch
+    batch.cells.values[:, -len(network.net.wiring.activations) :] = np.nan
+    firing(network, batch, [[0, 57, 0, 0]], 0)
+    assert batch.q.tolist() == [[2, 0]]
+    assert np.isfinite(batch.cells.values[:, network.net.wiring.first :]).sum() < 15
