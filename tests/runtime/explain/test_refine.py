@@ -143,6 +143,11 @@ def test_an_agent_with_no_advice_gets_rules_in_a_scaffolds_words():
     assert follower.evaluate(20).mean() > 18.5
 
 
+def test_an_agent_that_has_learned_little_still_gets_a_rule_in_the_shipped_words():
+    text = refine(ratle.Agent("ratle/Dispatch-v0").learn(50), care=CARE).text
+    assert without_header(text) == "USE dispatch\n\nRULE Learned1: IF TRUE THEN Send[ARGMIN(Queue)] END\n"
+
+
 def test_refining_again_replaces_the_header(sorter):
     first = refine(taught(sorter, "size_decides", "IF Size > 0.3 THEN Keep ELSE Scrap END"), care=0.1)
     agent = sorter("size_decides", "")

@@ -23,10 +23,10 @@ def conclusions_for(now: Evaluated, regret: Regret, features: Sequence[Feature])
         return list(dict.fromkeys(_settings(now, regret, features)))
     saved = np.bincount(regret.best, now.regret, len(delta.actions))
     best = [at for at in np.argsort(-saved, kind="stable")[:MOST_ACTIONS] if saved[at] > 0]
-    return [*(printer.action(logic.Do((delta.actions[at].name,))) for at in best), *_picks(delta)]
+    return [*(printer.action(logic.Do((delta.actions[at].name,))) for at in best), *picks(delta)]
 
 
-def _picks(delta: Delta) -> Iterator[str]:
+def picks(delta: Delta) -> Iterator[str]:
     """From an array of actions, the one where an array of inputs of that size is least or greatest."""
     arrays = Counter(x.name.partition("[")[0] for x in delta.actions if "[" in x.name and "," not in x.name)
     for array, size in arrays.items():

@@ -61,6 +61,7 @@ class Program:
     def compile(text: str) -> "Program | None":
         """None if the text has an error, such as an EXPECT that is not met."""
         result = ratlec.check_text(text, name=NAME, confine=os.devnull)
+        result.parsed = result.operationalized = None  # They are large, and several programs live at once.
         return Program(text, result, text) if result.delta else None
 
     def edited(self, made: Sequence[Edit], rebate: float = 0.0) -> "Program | None":
@@ -146,7 +147,8 @@ class Program:
 
     @functools.cached_property
     def _syntax(self) -> tuple[Source, list[tree.Node]]:
-        return syntax(self.text)
+        source, items = syntax(self.text)
+        return source, [item for item in items if not isinstance(item, tree.Declaration)]
 
 
 def syntax(text: str) -> tuple[Source, list[tree.Node]]:

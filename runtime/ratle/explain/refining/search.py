@@ -18,10 +18,13 @@ from ratle.explain.network_policy import advice_only
 from ratle.explain.policy import AdvisedPolicy
 from ratle.explain.refining import rollouts
 from ratle.explain.refining.comparing import Comparisons
+from ratle.explain.refining.conclusions import picks
+from ratle.explain.refining.edits import appending
 from ratle.explain.refining.fitting import Edits, fit, without_silenced
 from ratle.explain.refining.numbers import numbers_of
 from ratle.explain.refining.objective import Effort, Objective
 from ratle.explain.refining.program import Program
+from ratle.explain.refining.proposals import NEW_RULE
 from ratle.explain.refining.regret import Evaluated, Regret
 from ratle.explain.refining.selection import Candidate, Selection
 
@@ -43,7 +46,9 @@ ROLLOUT_PRICE, ROLLOUT_ERRORS = 0.0125, 2.0
 #: The fewest and the most states that a round fits on, and how many for each step of training.
 FEWEST_STATES, MOST_STATES, STATES_PER_STEP = 2_000, 8_000, 0.04
 #: The computing that fits may take, in nominal milliseconds: so much, and so much for each step of training.
-EFFORT, EFFORT_PER_STEP = 2_000, 0.2
+EFFORT, EFFORT_PER_STEP = 500, 0.3
+#: Compiling the candidates that are played may take half as much, and this much more.
+TUNING_EFFORT = 500
 #: The share of the effort left that one fit may take.
 FIT = {Edits.NUMBERS: 0.1, Edits.AXES: 0.2, Edits.ALL: 0.3}
 #: The shares of the steps for rollouts, or else for tuning the teacher's numbers and for choosing among the
@@ -65,7 +70,9 @@ class Search:
         self._policy, self._original, self._overruled = policy, original, overruled
         self._effort = Effort(care * (EFFORT + EFFORT_PER_STEP * policy.steps))
         self._comparisons = comparisons
-        self._selection = Selection(policy, original, comparisons, Effort(self._effort.left / 2))
+        self._selection = Selection(
+            policy, original, comparisons, Effort(care * TUNING_EFFORT + self._effort.left / 2)
+        )
         self._states = int(np.clip(STATES_PER_STEP * policy.steps, FEWEST_STATES, MOST_STATES))
 
     def best(self, experience: Experience) -> Program:
@@ -105,8 +112,19 @@ class Search:
         # Where episodes can't tell candidates apart, the closest fit wins, unless the policy is a poor guide.
         misleads = bool(rounds) and selection.difference(tuned.episodes, selection.own).low > 0
         ranked = [tuned, *rounds] if misleads else [*reversed(rounds), tuned]
-        chosen = selection.best([*dict.fromkeys([*ranked, selection.original])])
+        chosen = selection.best([*dict.fromkeys([*ranked, *self._picks(), selection.original])])
         return selection.tuned(selection.simplified(chosen, final), final).program
+
+    def _picks(self) -> list[Candidate]:
+        """For advice with no rules, such rules as "join the shortest queue", which need no fitting."""
+        program = self._original
+        rules = (
+            []
+            if program.delta.rules
+            else [f"RULE {NEW_RULE}1: IF TRUE THEN {x} END" for x in picks(program.delta)]
+        )
+        edited = (program.edited([appending(program.text, [rule])]) for rule in rules)
+        return [self._selection.candidate(found) for found in edited if found]
 
     def _with_fitted_numbers(self, experience: Experience) -> Candidate:
         """The original, unless the policy suggests numbers that do better."""
