@@ -45,7 +45,10 @@ def _greedy(algorithm: Any, state: Any, inputs: Any) -> Any:
 
 def train(task: Task, settings: Settings, referee: Referee) -> None:
     if (key := (referee.run.method, task.name)) not in _COMPILED:
-        algorithm = rejax.get_algo(referee.run.method.removeprefix("rejax-")).create(**settings)
+        options = dict(settings)
+        physics = options.pop("env_params", {})
+        algorithm = rejax.get_algo(referee.run.method.removeprefix("rejax-")).create(**options)
+        algorithm = algorithm.replace(env_params=algorithm.env_params.replace(**physics))
         _COMPILED[key] = *_loop(algorithm), jax.jit(partial(_greedy, algorithm))
     start, advance, greedy = _COMPILED[key]
     state, scorer = start(referee.run.seed), Scorer(task, referee)
