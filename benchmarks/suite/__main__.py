@@ -38,6 +38,7 @@ def _saved(label: str) -> list[protocol.Run]:
 )
 @click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="A setting of the learner.")
 @click.option("--steps", type=click.IntRange(1), help="Lower every task's cap to this.")
+@click.option("--stretch", type=click.IntRange(1), default=1, help="Multiply every task's cap by this.")
 @click.option("--afresh", is_flag=True, help="Discard the label's runs first.")
 def run(
     label: str,
@@ -46,6 +47,7 @@ def run(
     conditions: list[str],
     pairs: tuple[str, ...],
     steps: int | None,
+    stretch: int,
     afresh: bool,
 ) -> None:
     """Make the runs that LABEL doesn't have yet, one seed of every task at a time."""
@@ -58,7 +60,8 @@ def run(
 
     def obtain(task: Task, condition: str, seed: int) -> protocol.Run:
         if (key := (task.name, condition, seed)) not in done:
-            new = protocol.Run(condition, task.name, seed, min(task.cap, steps or task.cap), settings)
+            cap = stretch * task.cap
+            new = protocol.Run(condition, task.name, seed, min(cap, steps or cap), settings)
             if condition == "late":
                 new.advised_at = measures.measure(obtain(task, "none", seed)).steps // 2
             done[key] = runs.train(task, new)

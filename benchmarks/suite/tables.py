@@ -70,7 +70,9 @@ def levels(tasks: Sequence[Task]) -> str:
 def by_task(results: Results, tasks: Sequence[Task], name: str) -> str:
     methods = _methods(results, tasks)
     rows = [[task.name, *(cell(results.get((task.name, x)), name) for x in methods)] for task in tasks]
-    return table([f"Median {name}" if name != "fell" else "Runs that fell", *methods], rows)
+    return table(
+        [f"Median {name}" if name != "fell" else "Runs that fell", *methods], [x for x in rows if any(x[1:])]
+    )
 
 
 def overall(results: Results, tasks: Sequence[Task]) -> str:
@@ -96,7 +98,8 @@ def against_peers(results: Results, peers: Results, tasks: Sequence[Task], name:
                 (is_bound(own), is_bound(best))
             )
             share = "?" if sign is None else f"{sign}{median(own, name) / max(median(best, name), 1e-9):.2f}"
-        rows.append([task.name, cell(own, name), *(cell(group, name) for group in groups), share])
+        if any(groups):
+            rows.append([task.name, cell(own, name), *(cell(group, name) for group in groups), share])
     return table([f"Median {name}", "rough", *methods, "rough ÷ best peer"], rows)
 
 
