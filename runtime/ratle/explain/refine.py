@@ -56,9 +56,9 @@ class Refinement:
     @property
     def text(self) -> str:
         """The source text, which for Soar's rules is Soar's."""
-        if not self.advice.sources:
+        if self.advice.links and not self.advice.sources:
             raise RatleError("this advice has no source text: its delta lacks the rules that it came from")
-        return self.advice.sources[0].text
+        return next((source.text for source in self.advice.sources), "")
 
     def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("advice", "original_text")}
@@ -96,24 +96,27 @@ def refine(
     program = source_of(given) if named else vocabulary_for(environment) if policy.steps else None
     if not given.rules and not (program and policy.steps and policy.learns and environment.playable):
         return Refinement(program.delta if program else given.model_copy(update={"sources": ()}))
-    original = refined = _Version.of(program, lambda: advice_only(environment, given).network.advice)
     experience = sample_states(policy) if experience is None else experience
-    if learned := policy.learned_rules() if given.rules else None:
-        refined = _Version.of(program and with_strengths(program, given, learned), lambda: rebuild(learned))
+    original = _Version.of(program, lambda: advice_only(environment, given).network.advice)
+    learned = policy.learned_rules() if given.rules else None
+    own = None
+    if learned:
+        own = _Version.of(program and with_strengths(program, given, learned), lambda: rebuild(learned))
+
+    def search(comparisons: Comparisons) -> _Version:
+        if not (program and policy.steps):
+            return original
+        overruled = _overruled(policy, experience, verdicts)
+        found = Search(policy, program, comparisons, care, overruled).best(experience)
+        return original if found is program else _Version(found.delta, found)
+
+    refined = own or original
     score: Score | str = "It was not scored alone."
     try:
         if environment.playable:
-            comparisons = Comparisons(policy, care, episodes)
-            if program and policy.steps and not learned:
-                found = _searched(policy, program, comparisons, experience, verdicts, care)
-                refined = original if found is program else _Version(found.delta, found)
-            score = comparisons.score(refined.delta, original.delta)
-            if not learned and not score.is_better(
-                simpler=bool(refined.program and refined.program.cost <= 0)
-            ):
-                refined, score = original, score.of_original()
+            refined, score = _scored(Comparisons(policy, care, episodes), original, own, search)
     except RunError as error:
-        refined, score = refined if learned else original, f"It could not be played alone: {error}."
+        score = f"It could not be played alone: {error}."
     result = _measured(policy, refined.delta, experience, score, changed=refined is not original)
     advice = _written(refined, tuple(_header(policy, result, score)), given)
     advice = with_updates(advice, learned) if learned and refined.program else advice
@@ -121,18 +124,24 @@ def refine(
     return replace(result, advice=advice, original_text=text)
 
 
-def _searched(
-    policy: AdvisedPolicy,
-    program: Program,
+def _scored(
     comparisons: Comparisons,
-    experience: Experience,
-    verdicts: Sequence[Verdict] | None,
-    care: float,
-) -> Program:
+    original: _Version,
+    own: _Version | None,
+    search: Callable[[Comparisons], _Version],
+) -> tuple[_Version, Score]:
+    """The learner's `own` rules stand whatever they score. What search finds must beat the original."""
+    refined = own or search(comparisons)
+    score = comparisons.score(refined.delta, original.delta)
+    if own or score.is_better(simpler=bool(refined.program and refined.program.cost <= 0)):
+        return refined, score
+    return original, score.of_original()
+
+
+def _overruled(policy: AdvisedPolicy, experience: Experience, verdicts: Sequence[Verdict] | None) -> set[str]:
     if verdicts is None:
         verdicts = judge(policy, experience) if policy.learns and policy.advice.rules else ()
-    overruled = {verdict.rule for verdict in verdicts if verdict.verdict == "overruled"}
-    return Search(policy, program, comparisons, care, overruled).best(experience)
+    return {verdict.rule for verdict in verdicts if verdict.verdict == "overruled"}
 
 
 def _measured(

@@ -225,6 +225,15 @@ FOREACH way IN {Keep, Polish} RULE Try?(way): IF Dry THEN ?(way) END END
     assert [x.updates for x in found.advice.rules] == [x.updates for x in learned.rules]
 
 
+def test_a_learned_strength_does_not_break_an_expectation(sorter):
+    kept = "RULE Wrong: IF Size < 0.5 THEN Keep END\nEXPECT Size = 0.1 THEN Keep\n"
+    agent = sorter(
+        "size_decides", f"{kept}RULE Right: IF Size > 0.6 THEN Keep END", 2_000, learner="rules", discount=0.0
+    )
+    assert agent.learner.values()[0].value < 0
+    assert f"{kept}RULE Right STRENGTH 0." in refine(agent, care=0.1).text
+
+
 def test_a_run_writes_a_file_that_compiles_where_it_lies_and_keeps_one_that_was_edited(tmp_path):
     (tmp_path / "words.rtl").write_text("USE cart_pole\nINPUT Tilt ::= Angle + Spin  # soon\n")
     (tmp_path / "my.rtl").write_text('USE "words.rtl"\nIF Tilt > 0 THEN PushRight ELSE PushLeft END\n')

@@ -42,7 +42,6 @@ class Inequality:
         if isinstance(self._sum, float):
             self._sum, self._bound, self._relation = self._bound, self._sum, MIRRORED[self._relation]
         self.threshold = literal(program, self._bound)
-        self._whole = program.compilation.vocabulary.analysis.compares_whole_numbers(comparison)
         self._total = self._value(self._sum) - (0.0 if self.threshold else self._value(self._bound))
         self._terms = list(self._free_terms())
 
@@ -82,12 +81,10 @@ class Inequality:
 
     def refitted(self, features: Sequence[Feature], gains: Doubles) -> Iterator[tuple[list[Edit], Flags]]:
         """With its best threshold: as it is, less a term, and with coefficients fitted and inputs added."""
-        yield from self._with_threshold([], self._total, gains, self._whole)
+        yield from self._with_threshold([], self._total, gains)
         for term in self._terms:
             dropped = [deleting(self._program.text, term.head.start, term.end)]
-            yield from self._with_threshold(
-                dropped, self._total - term.weight * term.values, gains, self._whole
-            )
+            yield from self._with_threshold(dropped, self._total - term.weight * term.values, gains)
         fixed = self._total - sum(term.weight * term.values for term in self._terms)
         given, above = [fixed, *(term.values for term in self._terms)], self._relation[0] == ">"
         for slopes, added in forward_selection(
@@ -108,12 +105,12 @@ class Inequality:
                 ]
                 tail = regression.terms(weights[len(self._terms) :], added)
                 made.append(inserting(self._program.place(self._sum).end, tail))
-                yield from self._with_threshold(made, fixed + np.array(weights) @ columns, gains, False)
+                yield from self._with_threshold(made, fixed + np.array(weights) @ columns, gains)
 
     def _with_threshold(
-        self, made: list[Edit], total: Doubles, gains: Doubles, whole: bool
+        self, made: list[Edit], total: Doubles, gains: Doubles
     ) -> Iterator[tuple[list[Edit], Flags]]:
-        if found := threshold(total, self._relation, gains, whole=whole):
+        if found := threshold(total, self._relation, gains, whole=bool((total == np.rint(total)).all())):
             value, holds = found
             if self.threshold:
                 yield (

@@ -78,7 +78,10 @@ class Proposals:
 
     def _urgency(self, statement: Statement) -> tuple[bool, float]:
         fires = self._firing.fires(statement)
-        return statement.rules[0].id in self._overruled, float(self._now.regret @ fires)
+        return self._is_overruled(statement), float(self._now.regret @ fires)
+
+    def _is_overruled(self, statement: Statement) -> bool:
+        return all(rule.id in self._overruled for rule in statement.rules)
 
     def _statement(self, statement: Statement, numbers: list[Number]) -> Iterator[Site]:
         program, first = self._program, statement.copies[0]
@@ -143,7 +146,7 @@ class Proposals:
             and all(program.changes.removed[term] for term in terms)
             and not self._firing.advises(statement)
         )
-        wrong = unread or statement.rules[0].id in self._overruled or self._firing.is_outvoted(statement)
+        wrong = unread or self._is_overruled(statement) or self._firing.is_outvoted(statement)
         yield from self._tried(made, max(program.cost_of(made), 0) + WRONG_RULE if wrong else 0.0)
 
     def _antecedent(self, antecedent: Antecedent, inequality: Inequality | None) -> Site:

@@ -145,6 +145,9 @@ def _keyword_before(program: Program, statement: logic.If, at: int) -> int:
 
 
 def with_first_branch(program: Program, statement: logic.If, test: str, conclusion: str) -> list[Edit]:
+    """With no test but TRUE there is none, as it would leave the other branches standing and never taken."""
+    if test == "TRUE":
+        return []
     text, first = program.text, statement.branches[0]
     start, gap = program.place(first).start, gap_before(text, _keyword_before(program, statement, 1))
     if first.condition == TRUE and len(statement.branches) == 1 and not statement.otherwise:

@@ -77,22 +77,27 @@ class Search:
 
     def best(self, experience: Experience) -> Program:
         """It is the original itself if nothing did better."""
-        played, steps = self._selection.original.episodes, self._comparisons.share(ROLLOUTS)
-        length = played.cost / len(played.returns) - RESET_STEPS
-        alone = advice_only(self._policy.environment, self._original.delta)
-        short = rollouts.is_affordable(alone, steps, length)
-        program = self._by_rollouts(experience, steps) if short else self._by_tuning(experience)
+        short = self._affords_rollouts(self._selection.original)
+        program = self._by_rollouts(experience) if short else self._by_tuning(experience)
         if program.text == self._original.text:
             return self._original
         return without_silenced(program, Regret.against(self._policy, program.delta, experience))
 
-    def _by_rollouts(self, experience: Experience, steps: int) -> Program:
-        comparisons, environment = self._comparisons, self._policy.environment
-        rounds = self._rounds(experience, steps + comparisons.share(FINAL) // 2)
-        baseline = self._selection.best([*reversed(rounds), self._selection.original]).program
+    def _affords_rollouts(self, candidate: Candidate) -> bool:
+        length = candidate.episodes.cost / len(candidate.episodes.returns) - RESET_STEPS
+        alone = advice_only(self._policy.environment, candidate.program.delta)
+        return rollouts.is_affordable(alone, self._comparisons.share(ROLLOUTS), length)
+
+    def _by_rollouts(self, experience: Experience) -> Program:
+        comparisons, selection, environment = self._comparisons, self._selection, self._policy.environment
+        steps, final = comparisons.share(ROLLOUTS), comparisons.share(FINAL)
+        chosen = selection.best([*reversed(self._rounds(experience, steps + final // 2)), selection.original])
+        if not self._affords_rollouts(chosen):  # Better advice may make episodes longer.
+            return selection.tuned(selection.simplified(chosen, final), final).program
+        baseline = chosen.program
         regret = rollouts.sampled_regret(advice_only(environment, baseline.delta), steps, comparisons.horizon)
         # What was counted for resets is no real step, so the final score can have more than is left.
-        comparisons.left = comparisons.share(2 * FINAL)
+        comparisons.left = 2 * final
         if regret is None:
             return baseline
         price = ROLLOUT_PRICE * float(np.linalg.norm(regret.by_action))

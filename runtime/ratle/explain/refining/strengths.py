@@ -13,7 +13,8 @@ from ratle.explain.refining.source import Rules
 from ratle_ir import Delta, Rule, logic
 from ratle_ir.verify_rules import parts_of
 from ratlec import printer
-from ratlec.build import identify
+from ratlec.build import identify, rebuild
+from ratlec.expectations import failures
 
 #: The significant digits of a learned strength.
 DIGITS = 6
@@ -21,7 +22,8 @@ DIGITS = 6
 
 def with_strengths(program: Program, given: Delta, learned: Delta) -> Program | None:
     """`program` says the `given` rules. A FOREACH is written out if its rules have come to differ."""
-    wanted = tuple(map(_rounded, learned.rules))
+    learned = learned.model_copy(update={"expectations": program.delta.expectations})
+    wanted = _meeting_expectations(given, learned)
     after = {_key(old): new for old, new in zip(given.rules, wanted, strict=True)}
     names, made = unused_names(program, "Rule"), list[Edit]()
     for statement in program.statements:
@@ -32,13 +34,22 @@ def with_strengths(program: Program, given: Delta, learned: Delta) -> Program | 
         # One name for several unnamed rules would make them one rule.
         if old != new and len(new) == 1 and (len(rules) == 1 or not rules[0].id.startswith("#")):
             made += with_strength(program, statement, new.pop(), names)
-    target = Rules(learned.model_copy(update={"rules": wanted, "expectations": ()}))
-    unchecked = [*made, *program.without_expectations]
-    for attempt in (made, unchecked):  # What was learned may go against an EXPECT.
-        edited = Program.compile(edits.apply(program.text, dict.fromkeys(attempt)))
-        if edited and (found := target.reconciled(edited)):
-            return found
-    return target.decompiled
+    target = Rules(learned.model_copy(update={"rules": wanted}))
+    edited = Program.compile(edits.apply(program.text, dict.fromkeys(made)))
+    return (edited and target.reconciled(edited)) or target.reconciled(program) or target.decompiled
+
+
+def _meeting_expectations(given: Delta, learned: Delta) -> tuple[Rule, ...]:
+    """The learned rules, but as they were given wherever they fire in an EXPECT that would fail."""
+    rules = tuple(map(_rounded, learned.rules))
+    while learned.expectations:
+        numbered = tuple(replace(rule, id=f"R{at}") for at, rule in enumerate(rules))
+        probe = rebuild(learned.model_copy(update={"rules": numbered}))
+        fired = {int(name[1:]) for failure in failures(probe) for name in failure.fired}
+        before, rules = rules, tuple(given.rules[at] if at in fired else x for at, x in enumerate(rules))
+        if rules == before:
+            break
+    return rules
 
 
 def with_updates(advice: Delta, learned: Delta) -> Delta:
