@@ -19,7 +19,7 @@ from ratlec.resolve.vocabulary import Vocabulary
 from ratlec.syntax import tree
 from ratlec.syntax.parser import parse
 
-_TRAINED = "These are the rules as they were given. For what training made of them, decompile refined.json."
+_TRAINED = "These are the rules as they were given. For what training made of them, read refined.rtl."
 
 
 def decompile(delta: Delta) -> str:

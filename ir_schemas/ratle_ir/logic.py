@@ -1,7 +1,7 @@
 """A rule's structure: what the teacher said, with names resolved and fuzzy phrases worked out.
 
-Front ends produce it, lowering turns it into units and links, the runtime edits it to refine
-advice, and decompiling prints it. Names are spelled as declared.
+Front ends produce it, lowering turns it into units and links, refinement finds its parts in the
+source, and decompiling prints it. Names are spelled as declared.
 """
 
 from collections.abc import Iterable

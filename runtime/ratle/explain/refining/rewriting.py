@@ -44,6 +44,8 @@ class Antecedent:
         """`node OR test`, likewise."""
         if isinstance(self.parent, logic.Or | logic.Not) or isinstance(self.node, logic.Constant):
             return []
+        if isinstance(self.node, logic.Or) and _is_parenthesized(self.program.source(self.extent)):
+            return [inserting(self.extent.end - 1, f" OR {test}")]
         return self._joined(
             f" OR {test}", isinstance(self.node, logic.And), isinstance(self.parent, logic.And)
         )

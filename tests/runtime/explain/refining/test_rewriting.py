@@ -23,6 +23,13 @@ def after(program, made):
         ("IF (P OR Q) THEN A END", "(P OR Q)", "narrowed", "R", "IF (P OR Q) AND R THEN A END"),
         ("IF (P) OR (Q) THEN A END", "(P) OR (Q)", "narrowed", "R", "IF ((P) OR (Q)) AND R THEN A END"),
         ("IF P AND Q THEN A END", "Q", "widened", "R", "IF P AND (Q OR R) THEN A END"),
+        (
+            "IF P AND (Q OR R) THEN A END",
+            "(Q OR R)",
+            "widened",
+            "X > 0",
+            "IF P AND (Q OR R OR X > 0) THEN A END",
+        ),
         ("IF TRUE THEN A END", "TRUE", "narrowed", "R", "IF R THEN A END"),
         ("IF P AND Q AND R THEN A END", "P", "dropped", True, "IF Q AND R THEN A END"),
         ("IF (P OR Q) AND R THEN A END", "Q", "dropped", False, "IF P AND R THEN A END"),
