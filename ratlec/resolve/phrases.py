@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ratle_ir import fold
-from ratle_ir.logic import And, Compare, Condition, Holds, Is, Not, Or, Phrase
+from ratle_ir.expressions import Call, Category
+from ratle_ir.logic import And, Compare, Condition, Holds, Is, Not, Or, Phrase, Test
 from ratlec import printer
 from ratlec.limits import MAX_NESTING, MAX_PHRASE, MAX_PHRASES
 from ratlec.report import Fault, Report
@@ -125,7 +126,11 @@ class Phrases:
     ) -> Condition:
         (subject, element), word = self._subject(node, scope), scope.word(token)
         if choice := self._choices.get((fold(subject), fold(word))):
-            return Is(*choice)
+            name, value = choice
+            if name not in self._vocabulary.analysis.partial:
+                return Is(name, value)
+            at = self._vocabulary.analysis.inputs[name].values.index(value)
+            return Test(Call("=", (f"input:{name}", Category(value, float(at)))))
         matches = list(self._matches(word))
         if not matches:
             raise self._no_descriptor(node, token, scope)

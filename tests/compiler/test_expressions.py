@@ -192,6 +192,11 @@ def test_a_descriptor_takes_an_element():
     assert step.scores == approx({"A": 1.8, "B": 2}, abs=0.05)
 
 
+def test_a_value_beside_a_descriptor_reads_back_the_same_where_its_input_may_be_undefined():
+    delta = compile_text(SAMPLES[0].read_text().replace("NOT (Van OR Bus)", "NOT (Long OR Bus)"))
+    assert [x.digest for x in compile_text(decompile(delta)).rules] == [x.digest for x in delta.rules]
+
+
 def test_an_editor_is_offered_the_new_names():
     words = check_file(SAMPLES[0]).completions()
     assert {"ARGMIN", "CLIP", "EXPECT", "WHERE"} <= set(words["keyword"])
