@@ -23,7 +23,7 @@ LONGEST = 1 / 12
 FEWEST = 4
 #: A comparison is first looked at after this share of its steps, and again each time that it has grown so.
 FIRST_LOOK, GROWTH = 1 / 8, 1.5
-#: The series of seeds for the final score, and the least and the most of the steps that it gets.
+#: The series of seeds for the final score, the least of the steps that each side gets, and the most in all.
 FINAL_SERIES, LEAST_FINAL, MOST_FINAL = 4, 0.1, 0.4
 #: It stops early once the gain's margin is this share of the gain.
 PRECISION = 0.05
@@ -107,7 +107,7 @@ class Comparisons:
         sides = [original] if advice is original else [advice, original]
         played = [Episodes(advice_only(self._environment, x), FINAL_SERIES, horizon=horizon) for x in sides]
         steps = min(self.left * (len(sides) - 1), self.share(MOST_FINAL))
-        size = Size(max(steps, self.share(LEAST_FINAL)), self.episodes, 2)
+        size = Size(max(steps, self.share(LEAST_FINAL * len(sides))), self.episodes, 2)
         values, ended = list[float](), True
         while not self._is_settled(size, values, sum(x.cost for x in played), compared=len(sides) > 1):
             found = [side.episode(len(values)) for side in played]

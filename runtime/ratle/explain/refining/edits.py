@@ -14,8 +14,8 @@ from ratlec.syntax.tokens import KEYWORDS, NUMBER
 _TOKEN = re.compile(rf'#[^\r\n]*|"[^"\r\n]*"|{NUMBER.pattern}|\w+|\S')
 _BLANKS = " \t"
 #: What it costs to add a word of each kind to the teacher's text, and to take one out. A changed number
-#: comes to 0.25, a dropped test to 0.5, a new one to 1, a new branch to 2 and a new rule to 3.
-COSTS = {"number": (0.1, 0.15), "keyword": (0.1, 0.0), "operator": (0.2, 0.0), "name": (0.8, 0.35)}
+#: comes to 0.2, a dropped test to 0.5, a new test or term to 1, a new branch to 2 and a new rule to 3.
+COSTS = {"number": (0.05, 0.15), "keyword": (0.2, 0.0), "sign": (0.2, 0.0), "name": (0.7, 0.35)}
 
 
 class Edit(NamedTuple):
@@ -87,7 +87,7 @@ def tokens(text: str, start: int = 0, end: int | None = None) -> list[re.Match[s
 
 
 def words(text: str) -> Counter[str]:
-    return Counter(fold(token[0]) for token in tokens(text) if token[0][-1].isalnum() or token[0] in "+-*")
+    return Counter(fold(token[0]) for token in tokens(text) if token[0][-1].isalnum() or token[0] in "+-")
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,8 @@ class Changes:
 
 
 def _kind(word: str) -> str:
-    if word in "+-*":
-        return "operator"
+    if word in "+-":
+        return "sign"
     return "number" if NUMBER.fullmatch(word) else "keyword" if word.upper() in KEYWORDS else "name"
 
 

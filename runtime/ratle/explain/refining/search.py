@@ -37,7 +37,7 @@ class Round(NamedTuple):
 
 ROUNDS = (
     *(Round(0.05), Round(0.03), Round(0.02, restarts=True), Round(0.02)),
-    *(Round(0.015, restarts=True), Round(0.01), Round(0.01, 0.6)),
+    *(Round(0.015), Round(0.01), Round(0.01, 0.6)),
 )
 #: The least regret that a price is a share of, as a share of the regret of choosing at random.
 LEAST_REGRET = 0.05
@@ -46,14 +46,13 @@ ROLLOUT_PRICE, ROLLOUT_ERRORS = 0.0125, 2.0
 #: The fewest and the most states that a round fits on, and how many for each step of training.
 FEWEST_STATES, MOST_STATES, STATES_PER_STEP = 2_000, 8_000, 0.04
 #: The computing that fits may take, in nominal milliseconds: so much, and so much for each step of training.
-EFFORT, EFFORT_PER_STEP = 500, 0.3
+EFFORT, EFFORT_PER_STEP = 500, 0.35
 #: Compiling the candidates that are played may take half as much, and this much more.
 TUNING_EFFORT = 500
 #: The share of the effort left that one fit may take.
-FIT = {Edits.NUMBERS: 0.1, Edits.AXES: 0.2, Edits.ALL: 0.3}
-#: The shares of the steps for rollouts, or else for tuning the teacher's numbers and for choosing among the
-#: candidates; and for the final score.
-ROLLOUTS, TUNING, SELECTION, FINAL = 0.55, 0.25, 0.15, 0.2
+FIT = {Edits.NUMBERS: 0.05, Edits.AXES: 0.15, Edits.ALL: 0.22}
+#: The shares of the steps for rollouts, for choosing among the candidates, and for the final score.
+ROLLOUTS, SELECTION, FINAL = 0.55, 0.15, 0.2
 
 
 class Search:
@@ -109,11 +108,11 @@ class Search:
 
     def _by_tuning(self, experience: Experience) -> Program:
         comparisons, selection = self._comparisons, self._selection
-        final = comparisons.share(FINAL)
-        tuned = selection.tuned(
-            self._with_fitted_numbers(experience), comparisons.left - comparisons.share(TUNING)
-        )
+        final, start = comparisons.share(FINAL), self._with_fitted_numbers(experience)
         rounds = self._rounds(experience, final + comparisons.share(SELECTION))
+        # The teacher's own numbers get the steps that are left, and selection's too unless fitting has paid.
+        paid = bool(rounds) and selection.difference(rounds[-1].episodes, start.episodes).low > 0
+        tuned = selection.tuned(start, final + comparisons.share(SELECTION) * paid)
         # Where episodes can't tell candidates apart, the closest fit wins, unless the policy is a poor guide.
         misleads = bool(rounds) and selection.difference(tuned.episodes, selection.own).low > 0
         ranked = [tuned, *rounds] if misleads else [*reversed(rounds), tuned]
