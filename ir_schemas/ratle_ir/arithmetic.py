@@ -47,11 +47,14 @@ def apply(operator: str, *arguments: Value) -> Value:
 class Scope:
     """Evaluates a delta's expressions on some rows. `inputs` are [row] or [row, *shape], by name."""
 
-    def __init__(self, delta: Delta, inputs: Mapping[str, ArrayLike]) -> None:
+    def __init__(self, delta: Delta, inputs: Mapping[str, ArrayLike], *, tuned: bool = True) -> None:
         self._declared = {item.name: item for item in delta.inputs}
         self._inputs = {name: np.asarray(values) for name, values in inputs.items()}
         self._aggregates: dict[Aggregate, Value] = {}
-        self._known = {f"param:{item.name}": Value(np.array([item.value])) for item in delta.parameters}
+        self._known = {
+            f"param:{x.name}": Value(np.array([x.tuned if tuned and x.tuned is not None else x.value]))
+            for x in delta.parameters
+        }
 
     def value(self, node: Expression, loops: Mapping[str, Value] = {}, *, double: bool = False) -> Value:
         if isinstance(node, Call):

@@ -53,13 +53,17 @@ class Input:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Parameter:
-    """A named number. A PARAM is `tunable`, within the range that it has; a CONST is not."""
+    """A named number. A PARAM is `tunable`, within the range that it has; a CONST is not.
+
+    Where learning has `tuned` it, frozen units and NEVER still read its `value`.
+    """
 
     name: str
     value: StrictFloat
     tunable: StrictBool = False
     low: StrictFloat | None = None
     high: StrictFloat | None = None
+    tuned: StrictFloat | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -32,6 +32,7 @@ class Step:
 def evaluate(delta: Delta, inputs: Mapping[str, ArrayLike], memory: Mapping[str, ArrayLike] = {}) -> Step:
     """Evaluate rows of `inputs`, by name. `memory` is what `remember` gave; without it an episode starts."""
     scope, rows = Scope(delta, inputs), max((len(np.asarray(x)) for x in inputs.values()), default=1)
+    as_given = Scope(delta, inputs, tuned=False)
     into, values, zeros = defaultdict(list), dict[str, Rows](), np.zeros(rows)
     for link in delta.links:
         into[link.target].append(link)
@@ -48,7 +49,7 @@ def evaluate(delta: Delta, inputs: Mapping[str, ArrayLike], memory: Mapping[str,
     for unit in delta.units:
         level = unit.bias + total(f"unit:{unit.id}")
         if unit.test is not None:
-            level = level + unit.slope * scope.margin(unit.test)
+            level = level + unit.slope * (as_given if unit.frozen else scope).margin(unit.test)
         values[f"unit:{unit.id}"] = (
             (level > 0) * 1.0 if unit.activation == "step" else (1 + np.tanh(level / 2)) / 2
         )
@@ -60,7 +61,7 @@ def evaluate(delta: Delta, inputs: Mapping[str, ArrayLike], memory: Mapping[str,
     targets, bounds = {}, {}
     for control in delta.controls:
         targets[control.name], weight = _setting(control, into[f"set:{control.name}"], values, scope, zeros)
-        limits = [(x.relation, _value(x, values, scope)) for x in into[f"limit:{control.name}"]]
+        limits = [(x.relation, _value(x, values, as_given)) for x in into[f"limit:{control.name}"]]
         if control.integer:
             options = np.arange(control.low, control.high + 1)[:, None] + zeros
             favour = [*np.nan_to_num(weight / (1 + abs(options - targets[control.name])))]

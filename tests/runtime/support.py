@@ -9,6 +9,7 @@ from click.testing import CliRunner
 import ratlec
 from ratle import Agent
 from ratle.commands.run import main
+from ratle.learners.replay.selection import GREEDY
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 OWN = Path(__file__).with_name("own_environments.py")
@@ -30,8 +31,8 @@ def advised(env, text, **keywords):
 
 
 def by_weights(agent):
-    """Make a `replay` agent act on its Q values, as it does once a challenger has won."""
-    agent.learner.state.standings["raw"] = False
+    """Make a `replay` agent act on its Q values, as it does once a candidate has won."""
+    agent.learner.selector.status["policy_choice"] = GREEDY
     return agent
 
 

@@ -1,11 +1,11 @@
 """Lays linked advice out as the arrays that every back end reads."""
 
-import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ratle.advice.numbers import Number, numbers_of, replace_numbers
 from ratle.advice.program import ProgramBuilder
 from ratle.advice.slots import slots_of
 from ratle.advice.thresholds import thresholds
@@ -14,7 +14,7 @@ from ratle.envs.controls import combinations
 from ratle.envs.spaces import Slots
 from ratle.kernels.jit import Doubles, Integers
 from ratle_ir import Delta, Input, Unit
-from ratle_ir.expressions import references
+from ratle_ir.expressions import Expression, references
 
 _RELATIONS = {
     None: 0,
@@ -33,6 +33,7 @@ class Layout:
 
     wiring: Wiring
     registers: Doubles  # the program's, with its constants in place
+    numbers: tuple[Number, ...]  # those that learning may tune, which take the first registers
     actions: tuple[str, ...]  # their names. A combination of controls is `Order = 3`, or `A = 1, B = 0`
     cells: dict[str, int]  # by reference: `input:NAME`, `unit:ID`, `action:NAME`, `target:CONTROL` and so on
     states: tuple[str, ...]  # the ids of the units that are remembered, then the controls' cells that are
@@ -139,7 +140,7 @@ def lay_out(advice: Delta, actions: int, slots: Slots) -> Layout:
             _RELATIONS[advice.links[position].relation],
         )
 
-    program, registers, results = _program(advice, cells, slots)
+    program, registers, results, numbers = _program(advice, cells, slots)
     reads = [
         (at[f"input:{item.name}"], slots_of(item, slots)[0]) for item in cells.inputs if item.formula is None
     ]
@@ -172,7 +173,19 @@ def lay_out(advice: Delta, actions: int, slots: Slots) -> Layout:
     places = [*place[units : cells.totals], *place[count + len(advice.links) :]]
     implied = dict(zip(own, map(int, places), strict=True))
     return Layout(
-        wiring, registers, cells.actions, at, states, link_at, bias_at, implied, nodes, span, centre, sweep
+        wiring,
+        registers,
+        numbers,
+        cells.actions,
+        at,
+        states,
+        link_at,
+        bias_at,
+        implied,
+        nodes,
+        span,
+        centre,
+        sweep,
     )
 
 
@@ -191,24 +204,39 @@ def _ranges(cells: _Cells) -> tuple[Doubles, Doubles]:
     return span, centre
 
 
-def _program(advice: Delta, cells: _Cells, slots: Slots) -> tuple[np.ndarray, Doubles, Integers]:
-    """The instructions, their registers, and the cell to which each result goes."""
-    builder, at = ProgramBuilder(advice, slots), cells.at
-    others = (unit for unit in cells.tested if unit.id not in cells.thresholds)
-    tests = {at[f"margin:{unit.id}"]: unit.test for unit in others if unit.test is not None}
-    values = {at[f"value:{position}"]: value for position, value in cells.valued.items()}
-    values |= {
-        at[f"input:{item.name}"]: f"input:{item.name}" for item in cells.inputs if item.formula is not None
+def _program(
+    advice: Delta, cells: _Cells, slots: Slots
+) -> tuple[np.ndarray, Doubles, Integers, tuple[Number, ...]]:
+    """The instructions, their registers, the cell to which each result goes, and the tunable numbers."""
+    wanted: dict[bool, list[tuple[str, Expression]]] = {True: [], False: []}  # by whether it may be tuned
+    for unit in cells.tested:
+        if unit.test is not None and unit.id not in cells.thresholds:
+            wanted[not unit.frozen].append((f"margin:{unit.id}", unit.test))
+    for position in cells.valued:
+        link = advice.links[position]
+        if (value := replace_numbers(link, lambda name, _: name)) is not None:
+            wanted[link.target.startswith("set:")].append((f"value:{position}", value))
+    wanted[True] += [(f"input:{x.name}", f"input:{x.name}") for x in cells.inputs if x.formula is not None]
+    read = {
+        tuned: {x for _, expression in some for x in references(expression)} for tuned, some in wanted.items()
     }
-    read = itertools.chain.from_iterable(map(references, (*tests.values(), *values.values())))
-    for item in inputs_behind(
-        advice.inputs, read
-    ):  # In this order, a long chain of formulas doesn't recurse.
-        if not item.shape:
-            builder.value(f"input:{item.name}")
-    results = [(cell, builder.value(value)) for cell, value in values.items()]
-    results += [(cell, builder.margin(test)) for cell, test in tests.items()]
-    return *builder.finish(), np.array(results, np.int64).reshape(-1, 2)
+    inputs = {tuned: inputs_behind(advice.inputs, some) for tuned, some in read.items()}
+    formulas = (references(x.formula) for x in inputs[True] if x.formula is not None)
+    numbers = numbers_of(advice, read[True].union(*formulas))
+    builder, results = ProgramBuilder(advice, slots, [number.name for number in numbers]), []
+    for tuned, some in wanted.items():
+        builder.read_numbers(tuned=tuned)
+        for item in inputs[tuned]:  # In this order, a long chain of formulas doesn't recurse.
+            if not item.shape:
+                builder.value(f"input:{item.name}")
+        for cell, expression in some:
+            results.append(
+                (
+                    cells.at[cell],
+                    (builder.margin if cell.startswith("margin:") else builder.value)(expression),
+                )
+            )
+    return *builder.finish(), np.array(results, np.int64).reshape(-1, 2), numbers
 
 
 def _thresholds(cells: _Cells) -> np.ndarray:

@@ -6,7 +6,7 @@ So a part that a loop doesn't change is computed once. Whatever reads no input i
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,12 +80,17 @@ def _size(axes: tuple[Axis, ...]) -> int:
 class ProgramBuilder:
     """Ask for the register of each `value` and `margin` that is wanted, and then `finish`."""
 
-    def __init__(self, advice: Delta, slots: Slots) -> None:
+    def __init__(self, advice: Delta, slots: Slots, numbers: Sequence[str]) -> None:
         self._slots, self._inputs = slots, {item.name: item for item in advice.inputs}
-        self._named = {f"param:{item.name}": _known(item.value) for item in advice.parameters}
+        self._given = {f"param:{item.name}": _known(item.value) for item in advice.parameters}
+        self._named = self._tuned = self._given | {name: Operand(at) for at, name in enumerate(numbers)}
         self._instructions: dict[tuple[Any, ...], int] = {}  # each one's `out`
         self._constants: dict[bytes, int] = {}
-        self._registers = 0
+        self._registers = len(numbers)
+
+    def read_numbers(self, *, tuned: bool) -> None:
+        """From here on, read the tunable numbers from their registers, which come first; or else as given."""
+        self._named = self._tuned if tuned else self._given
 
     def value(self, expression: Expression) -> int:
         return self._register(self._value(expression, {}))

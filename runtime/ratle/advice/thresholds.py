@@ -24,24 +24,28 @@ class Threshold(NamedTuple):
 def thresholds(advice: Delta, slots: Slots) -> dict[str, Threshold]:
     """By the unit's id."""
     finder = _Finder(advice, slots)
-    found = ((unit.id, finder.threshold(unit.test)) for unit in advice.units)
+    found = ((unit.id, finder.threshold(unit.test, frozen=unit.frozen)) for unit in advice.units)
     return {unit: threshold for unit, threshold in found if threshold}
 
 
 class _Finder:
     def __init__(self, advice: Delta, slots: Slots) -> None:
-        self._slots, self._scope = slots, Scope(advice, {})
+        self._slots, self._scope = slots, Scope(advice, {}, tuned=False)
+        self._given = {f"param:{x.name}" for x in advice.parameters}
+        self._constant = {f"param:{x.name}" for x in advice.parameters if not x.tunable}
         self._inputs = {f"input:{item.name}": item for item in advice.inputs if item.formula is None}
         self._read: dict[Expression, tuple[int, int] | None] = {}
 
-    def threshold(self, test: Expression | None) -> Threshold | None:
+    def threshold(self, test: Expression | None, *, frozen: bool) -> Threshold | None:
+        """Only a `frozen` test may read a PARAM, which learning changes for all others."""
         if not (isinstance(test, Call) and test.operator in INEQUALITIES):
             return None
+        fixed = self._given if frozen else self._constant
         sign = 1.0 if test.operator[0] == ">" else -1.0
         for (one, other), way in ((test.arguments, sign), (test.arguments[::-1], -sign)):
             if one not in self._read:
                 self._read[one] = self._slot(one)
-            if (read := self._read[one]) and all(x.startswith("param:") for x in references(other)):
+            if (read := self._read[one]) and fixed.issuperset(references(other)):
                 slot, width = read
                 level = apply("+", self._scope.value(other), Value(np.zeros(1), width)).numbers.item()
                 return Threshold(slot, level, way, len(test.operator) == 2) if np.isfinite(level) else None

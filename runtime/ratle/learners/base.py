@@ -12,6 +12,7 @@ from ratle.envs.task import Task
 from ratle.errors import SettingError
 from ratle.kernels.jit import Doubles, Integers, Record, record
 from ratle.learners.bounds import Bound
+from ratle.learners.stepping import Rollout
 from ratle.network.acting import selection
 from ratle.network.model import Network
 from ratle_ir import Delta
@@ -43,14 +44,16 @@ class Settings(BaseModel):
         hint = f"did you mean `{near[0]}`?" if near else f"it has {', '.join(cls.model_fields)}"
         return f"this learner has no setting `{key}`; {hint}"
 
-    def as_record(self) -> Record:
-        """The numeric settings, for a kernel."""
+    def as_record(self, **others: float) -> Record:
+        """The numeric settings, for a kernel, with `others` beside them or in their place."""
         fields = type(self).model_fields
-        return record(**{key: value for key, value in self if fields[key].annotation in (bool, int, float)})
+        return record(
+            **{key: value for key, value in self if fields[key].annotation in (bool, int, float)} | others
+        )
 
 
 class Learner:
-    """A subclass sets these attributes, and registers a kernel for its state's class with `turns.step`."""
+    """A subclass sets these attributes, and registers a kernel for its state's class with `stepping.step`."""
 
     Settings: ClassVar[type[Settings]] = Settings
     #: Whether the agent's policy can change with experience.
@@ -73,6 +76,16 @@ class Learner:
         how = self.tested.copy()
         how["temperature"] = 0
         return how
+
+    def begin(self, rollout: Rollout) -> None:
+        """Set up the first episode of training."""
+
+    def between_episodes(self, rollout: Rollout) -> None:
+        """Take in the training episode that has ended. This may set the next one's `seed_lag` and `cut`."""
+
+    def metrics(self) -> dict[str, Any]:
+        """The columns of `metrics.csv` that only the learner knows, as they now stand."""
+        return {}
 
     def encode(self, named: Integers) -> None:
         """Read so many values of each slot one-hot, keeping all that has been learned. `link` comes next."""

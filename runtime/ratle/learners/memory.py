@@ -1,8 +1,6 @@
 """Replay: raw episodes in order, and the return that each of their steps is now thought to have.
 
-Rows are numbered from the start of training, and a player's next row is `players` further on. There
-is no target network. A sweep runs backward through the rows, half a batch for each update, and stores
-λ-returns under the averaged weights, so one late reward reaches a whole episode at once.
+Rows are numbered from the start of training, and a player's next row is `players` further on.
 """
 
 import math
@@ -12,14 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ratle.kernels.jit import Flags, Record, Singles, apart, inline, kernel, record
-from ratle.kernels.random import Stream, uniform
 from ratle.network.acting import View, bonus, commit, perceive
-from ratle.network.forward import Batch, Net, evaluate
+from ratle.network.forward import Batch, Net
 
 #: In place of an action, on an episode's last row.
 TERMINAL, CUT = -1, -2
-#: λ is halved at a step whose action now looks worse than the best by this, one usual reward.
-REGRET = 0.1
+
 FACTS = np.dtype(
     (
         np.record,
@@ -28,9 +24,7 @@ FACTS = np.dtype(
             ("reward", np.float32),  # the environment's, for arriving at this row
             ("bonus", np.float32),  # the reward rules'
             ("target", np.float32),  # for Q(this row, its action), in the network's units
-            ("value", np.float32),  # the largest Q here
             ("tail", np.float32),  # what the row before bootstraps from
-            ("surprise", np.float32),  # the one-step error of its Q
             ("explored", np.int32),  # whether the action was a random one
         ],
     )
@@ -109,49 +103,11 @@ def reread(memory: Memory, net: Net, copy: int, view: View) -> None:
 
 
 @inline
-def recall(memory: Memory, random: Stream) -> int:
-    """A random row among those with targets. Newer ones come up more often."""
-    last, age = memory.marks[0].swept - 1, uniform(random)
-    age *= (1 + age * age) / 2
-    return int((last - int(age * (last + 1 - oldest(memory)))) % len(memory.facts))
-
-
-@inline
 def fetch(memory: Memory, row: int, batch: Batch, sample: int) -> None:
     for slot in range(memory.slots.shape[1]):
         batch.slots[sample, slot] = memory.slots[row, slot]
     for at in range(memory.state.shape[1]):
         batch.state[sample, at] = memory.state[row, at]
-
-
-@apart
-def sweep(memory: Memory, net: Net, copy: int, batch: Batch, end: int, count: int, tally: Record) -> int:
-    """Renew the targets of up to `count` rows before `end`. Returns the first row's number.
-
-    `tally` has the discount, λ as `lookahead`, and the `unit` that turns a reward into the network's.
-    It gets the running means of a step's squared surprise, and of that times the next step's: `echo`.
-    """
-    size, marks, now = len(memory.facts), memory.marks[0], tally[0]
-    start = max(oldest(memory), end - count)
-    for number in range(start, end):
-        fetch(memory, number % size, batch, number - start)
-    evaluate(net, copy, batch, end - start)
-    for number in range(end - 1, start - 1, -1):
-        fact, q = memory.facts[number % size], batch.q[number - start]
-        value = best(q, memory.legal[number % size])
-        fact.value = fact.tail = 0.0 if fact.action == TERMINAL else value
-        fact.surprise = 0.0
-        if fact.action >= 0 and number + marks.players < marks.written:
-            after = memory.facts[(number + marks.players) % size]
-            reward = (after.reward + after.bonus) * now.unit
-            fact.target = reward + now.discount * after.tail
-            if not fact.explored:
-                fact.tail += now.lookahead * (fact.target - value) / (1 + (value - q[fact.action]) / REGRET)
-            fact.surprise = reward + now.discount * after.value - q[fact.action]
-            if after.action >= 0:
-                now.echo += 1e-3 * (fact.surprise * after.surprise - now.echo)
-                now.surprise += 1e-3 * (fact.surprise**2 - now.surprise)
-    return int(start)
 
 
 @inline

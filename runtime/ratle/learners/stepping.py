@@ -24,9 +24,21 @@ class Rollout(NamedTuple):
 def clock(first_seed: int, limit: int) -> Record:
     """Counts of whole steps and episodes, and the current episode's length and score.
 
-    Episode n starts from seed `first_seed + n`, and is truncated after `limit` steps.
+    Episode n starts from seed `first_seed + n - seed_lag`, so a lag of 1 repeats the last one's. It is
+    truncated after `limit` steps, or at the learner's `cut`.
     """
-    return record(steps=0, episodes=0, length=0, score=0.0, playing=False, first_seed=first_seed, limit=limit)
+    return record(
+        steps=0,
+        episodes=0,
+        length=0,
+        score=0.0,
+        total=0.0,  # of the scores of the episodes that have ended
+        playing=False,
+        first_seed=first_seed,
+        seed_lag=0,
+        limit=limit,
+        cut=2**60,
+    )
 
 
 @generic
@@ -56,10 +68,12 @@ def agent_step(learner: Any, net: Net, rollout: Rollout, reward: float, event: i
         now.steps += 1
         now.length += 1
         now.score += reward
-        if event == CONTINUED and now.length >= now.limit:
+        if event == CONTINUED and now.length >= min(now.limit, now.cut):
             event = TRUNCATED
     now.playing = event <= CONTINUED
-    now.episodes += not now.playing
+    if not now.playing:
+        now.episodes += 1
+        now.total += now.score
     return int(step(learner, net, rollout, reward, event))
 
 

@@ -1,9 +1,7 @@
 """From Q values to actions: masks, the choice, and the state that carries to the next step."""
 
 import math
-from typing import Any, NamedTuple
-
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 from ratle.kernels.jit import Doubles, Flags, Integers, Record, inline, kernel, record
 from ratle.kernels.random import Stream, uniform
@@ -13,8 +11,6 @@ from ratle.network.forward import POLICY, Batch, Net, action_cell, evaluate
 
 #: What a step returns. All but FINE stop the run.
 FINE, NOT_FINITE, NO_ACTION = range(3)
-#: A hunch changes from end to end when a slot changes by about one over this.
-FICKLENESS = 1e5
 
 
 class View(NamedTuple):
@@ -99,21 +95,6 @@ def advised(net: Net, copy: int, batch: Batch, sample: int, action: int) -> floa
         if values[wiring.sources[link]] > 0.5:
             weight += net.links[copy, link]
     return weight + favour(wiring, values, action)
-
-
-@inline
-def imprint(slots: NDArray[Any]) -> float:
-    """An observation boiled down to one number."""
-    whole = 0.0
-    for slot in range(len(slots)):
-        whole += slots[slot] * math.sqrt(slot + math.pi)
-    return whole * FICKLENESS
-
-
-@inline
-def hunch(seen: float, action: int) -> float:
-    """A number in [0, 1) that is as good as random, but always the same for an `imprint` and an action."""
-    return abs(seen * math.sqrt(action + math.pi)) % 1
 
 
 @kernel

@@ -21,6 +21,8 @@ class Layers(NamedTuple):
     """The layers' shape, and their working space for a batch."""
 
     table: Integers  # [layer, column]
+    slots: int  # the features that are numbers
+    categories: int  # each takes one place after those, which says which of its one-hot features is on
     values: Singles  # [sample, feature or unit]
     errors: Singles  # the loss's slope for each of `values`
     scales: Singles  # [sample, layer]: the factor that NORMALIZED applied
@@ -102,18 +104,31 @@ def _accumulate_eight(c: Singles, a: Singles, b: Singles, i: int, depth: int, tu
         store(c, i + j, 0, done)
 
 
+@inline
+def _hot_row(layers: Layers, sample: int, category: int) -> int:
+    """The row, in a panel of the first layer, of the category's feature that is on; or 0 if none is."""
+    on = layers.values[sample, layers.slots + category]
+    return layers.slots + int(on) - 1 if 0 < on <= layers.table[0, SOURCES] - layers.slots else 0
+
+
 @kernel
 def forward(layers: Layers, weights: Singles, count: int) -> None:
     """Compute every layer from the features, for the first `count` samples."""
     values = layers.values
     for index in range(len(layers.table)):
         layer = layers.table[index]
-        sources = values[:count, layer[SOURCE] : layer[SOURCE] + layer[SOURCES]]
+        numbers = layer[SOURCES] if index else layers.slots
+        sources = values[:count, layer[SOURCE] : layer[SOURCE] + numbers]
         panel = layer[PANEL]
         for column in range(layer[UNIT], layer[UNIT] + layer[UNITS], WIDTH):
             biases = load(weights, panel + layer[SOURCES], 0)
             for sample in range(count):
-                store(values, sample, column, biases)
+                level = biases
+                for category in range(0 if index else layers.categories):
+                    row = _hot_row(layers, sample, category)
+                    if row:
+                        level = level + load(weights, panel + row, 0)
+                store(values, sample, column, level)
             _accumulate(values[:count, column:], sources, weights[panel:, 0:], False)
             panel += layer[SOURCES] + 1
         _activate(layers, index, count)
@@ -154,10 +169,17 @@ def backward(layers: Layers, weights: Singles, into: Singles, count: int) -> Non
         if index > 0:
             _blame_sources(layers, index, weights, count)
             _through_activation(layers, index - 1, count)
-        sources = layers.values[:count, layer[SOURCE] : layer[SOURCE] + layer[SOURCES]]
+        numbers = layer[SOURCES] if index else layers.slots
+        sources = layers.values[:count, layer[SOURCE] : layer[SOURCE] + numbers]
         panel = layer[PANEL]
         for column in range(layer[UNIT], layer[UNIT] + layer[UNITS], WIDTH):
             _accumulate(into[panel:, 0:], sources, layers.errors[:count, column:], True)
+            for sample in range(0 if index or not layers.categories else count):
+                error = load(layers.errors, sample, column)
+                for category in range(layers.categories):
+                    row = _hot_row(layers, sample, category)
+                    if row:
+                        store(into, panel + row, 0, load(into, panel + row, 0) + error)
             panel += layer[SOURCES]
             biases = load(into, panel, 0)
             for sample in range(count):

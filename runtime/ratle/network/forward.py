@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ratle.advice.wiring import Wiring
 from ratle.kernels.jit import Doubles, Integers, Singles, apart, indices, inline, kernel
-from ratle.kernels.simd import load, store
+from ratle.kernels.simd import WIDTH, load, store
 from ratle.network import dense, units
 from ratle.network.controls import apply_controls, blame_controls
 from ratle.network.dense import UNIT, UNITS, Layers
@@ -25,6 +25,7 @@ class Net(NamedTuple):
 
     wiring: Wiring
     links: Doubles  # [copy, link], in the IR's units
+    numbers: Doubles  # [copy, number]: the PARAMs, and the numbers in SETs
     dense: Singles  # [copy, row, lane]
     standard: Singles  # [copy, (offset, factor), slot]: how a slot becomes a feature
     classes: Integers  # [one-hot slot, (slot, first value, values, first feature, keeps its number)]
@@ -58,7 +59,7 @@ def has_advice(net: Net) -> bool:
 def evaluate(net: Net, copy: int, batch: Batch, count: int) -> None:
     """Compute the units and Q values of the first `count` samples, with one copy of the weights."""
     if has_advice(net):
-        units.present(net.wiring, batch.cells, batch.slots, batch.state, count)
+        units.present(net.wiring, net.numbers[copy], batch.cells, batch.slots, batch.state, count)
         _forward(batch.matches, net.wiring, batch.cells, net.links[copy], count)
         if len(net.wiring.controls):
             apply_controls(net.wiring, batch.cells.values, net.links[copy], count)
@@ -71,12 +72,27 @@ def evaluate(net: Net, copy: int, batch: Batch, count: int) -> None:
     if len(batch.layers.table):
         _encode(net.standard[copy], net.classes, batch.slots, batch.layers.values, count)
         dense.forward(batch.layers, net.dense[copy], count)
-        last = batch.layers.table[-1]
         for sample in range(count):
-            outputs = batch.layers.values[sample, last[UNIT] :]
-            shared = outputs[actions] if last[UNITS] > actions else 0.0
             for action in range(actions):
-                batch.q[sample, action] += outputs[action] + shared
+                batch.q[sample, action] += layer_output(batch, sample, action)
+
+
+@inline
+def layer_output(batch: Batch, sample: int, action: int) -> float:
+    """The dense layers' part of an evaluated Q value: the action's own output, and the shared one."""
+    layers, actions = batch.layers, batch.q.shape[1]
+    first, shared = layers.table[-1, UNIT], layers.table[-1, UNITS] > actions
+    return float(
+        layers.values[sample, first + action] + (layers.values[sample, first + actions] if shared else 0.0)
+    )
+
+
+@inline
+def advice_total(net: Net, batch: Batch, sample: int, action: int) -> float:
+    """The advice's part of it."""
+    values = batch.cells.values
+    lanes = 1 if values.itemsize == 8 else WIDTH
+    return float(net.gain * values[sample // lanes, action_cell(net) + action, sample % lanes])
 
 
 @inline
@@ -93,11 +109,10 @@ def _encode(standard: Singles, classes: Integers, slots: NDArray[Any], features:
     for sample in range(count):
         for slot in range(slots.shape[1]):
             features[sample, slot] = (slots[sample, slot] - standard[0, slot]) * standard[1, slot]
-        for at in range(len(classes)):
+        for at in range(len(classes)):  # In place of the one-hot features: which of them is on, from 1, or 0.
             index = slots[sample, classes[at, 0]] - classes[at, 1]
-            hot = features[sample, classes[at, 3] :]
-            for value in range(classes[at, 2]):
-                hot[value] = index == value
+            on = 0 <= index < classes[at, 2] and index == int(index)
+            features[sample, slots.shape[1] + at] = classes[at, 3] - slots.shape[1] + index + 1 if on else 0
 
 
 @kernel
@@ -105,35 +120,49 @@ def backpropagate(net: Net, copy: int, into: int, batch: Batch, count: int) -> N
     """Add the gradient of Σ batch.q * Q to copy `into`, for samples that `copy` has just evaluated.
 
     So the caller overwrites `batch.q` with the loss's slopes; or, for plain gradient descent, with
-    the slopes times minus the rate, and `into` equal to `copy`.
+    the slopes times minus the rate, and `into` equal to `copy`. `count` must fill whole packs.
     """
-    errors, first, actions = batch.cells.errors, action_cell(net), net.wiring.actions
-    lanes, last = errors.shape[2], batch.layers.table[-1]
+    if has_advice(net):
+        backpropagate_advice(net, copy, into, batch, count)
+    backpropagate_layers(net, copy, into, batch, count)
+
+
+@kernel
+def backpropagate_advice(net: Net, copy: int, into: int, batch: Batch, count: int) -> None:
+    """The part of `backpropagate` that goes to the advice's links."""
+    errors, first, lanes = batch.cells.errors, action_cell(net), batch.cells.errors.shape[2]
     for pack in range(count // lanes):
         for lane in range(lanes):
-            slopes = batch.q[pack * lanes + lane]
-            outputs, shared = batch.layers.errors[pack * lanes + lane, last[UNIT] :], 0.0
-            for action in range(actions):
-                errors[pack, first + action, lane] = net.gain * slopes[action]
-                outputs[action] = slopes[action]
-                shared += slopes[action]
-            if last[UNITS] > actions:
-                outputs[actions] = shared
-    if has_advice(net):
-        if len(net.wiring.controls):
-            blame_controls(net.wiring, batch.cells.values, errors, count)
-            blame_controls(net.wiring, batch.cells.values, batch.cells.sums, count)
-        units.backward(net.wiring, batch.cells, net.links[copy], net.links[into], count)
+            for action in range(net.wiring.actions):
+                errors[pack, first + action, lane] = net.gain * batch.q[pack * lanes + lane, action]
+    if len(net.wiring.controls):
+        blame_controls(net.wiring, batch.cells.values, errors, count)
+    units.backward(net.wiring, batch.cells, net.links[copy], net.links[into], count)
+
+
+@kernel
+def backpropagate_layers(net: Net, copy: int, into: int, batch: Batch, count: int) -> None:
+    """The part that goes to the dense layers."""
+    last, actions = batch.layers.table[-1], net.wiring.actions
+    for sample in range(count):
+        outputs, shared = batch.layers.errors[sample, last[UNIT] :], 0.0
+        for action in range(actions):
+            outputs[action] = batch.q[sample, action]
+            shared += batch.q[sample, action]
+        if last[UNITS] > actions:
+            outputs[actions] = shared
     dense.backward(batch.layers, net.dense[copy], net.dense[into], count)
 
 
 @apart
 def blend(net: Net, source: int, target: int, share: float) -> None:
-    """Move one copy of the weights a share of the way to another, and give it that one's features."""
+    """Move one copy of the weights a share of the way to another, whose numbers and features it takes."""
     for link in range(net.links.shape[1]):
         # Written so that a frozen link stays exact, and so does a whole copy.
         net.links[target, link] -= net.links[source, link]
         net.links[target, link] = net.links[source, link] + net.links[target, link] * (1 - share)
+    for number in range(net.numbers.shape[1]):
+        net.numbers[target, number] = net.numbers[source, number]
     sources, targets = net.dense[source], net.dense[target]
     for row in range(len(targets)):
         store(targets, row, 0, load(targets, row, 0) * (1 - share) + load(sources, row, 0) * share)

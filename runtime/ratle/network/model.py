@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ratle.advice.layout import lay_out
 from ratle.advice.linker import Linked
+from ratle.advice.numbers import with_numbers
 from ratle.envs.making import note
 from ratle.envs.spaces import Slots
 from ratle.errors import TaskError
@@ -85,6 +86,7 @@ class Network:
         self.net = Net(
             wiring=self.layout.wiring,
             links=np.zeros((depth, len(self.layout.wiring.given))),
+            numbers=np.zeros((depth, 0)),
             dense=aligned(depth, rows, WIDTH),
             standard=standard,
             classes=classes_of(slots, self.named),
@@ -103,9 +105,19 @@ class Network:
         new: NDArray[np.bool_] = origins < 0
         links = np.ascontiguousarray(np.where(new, 0.0, self.net.links[:, origins]))
         links[: self.architecture.copies, new] = layout.wiring.given[new]
+        tuned = dict(zip(old.numbers, self.net.numbers.T, strict=True))
+        numbers = np.zeros((len(links), len(layout.numbers)))
+        for at, number in enumerate(layout.numbers):
+            numbers[:, at] = tuned.get(number, number.value)
         self.advice, self.layout, self._indexes = linked.advice, layout, {}
-        self.net = self.net._replace(wiring=layout.wiring, links=links)
+        self.net = self.net._replace(wiring=layout.wiring, links=links, numbers=numbers)
         return new
+
+    def copy(self, source: int, target: int, outputs: float = 1.0) -> None:
+        """Give one copy another's weights, with the last layer's multiplied by `outputs`."""
+        for array in (self.net.links, self.net.numbers, self.net.dense, self.net.standard):
+            array[target] = array[source]
+        self.net.dense[target, self.table[-1, dense.PANEL] :] *= outputs
 
     def encode(self, named: Integers) -> Integers | None:
         """Give so many values of each slot a one-hot feature, with weights of 0, so that no Q value changes.
@@ -133,12 +145,13 @@ class Network:
         self.net = self.net._replace(dense=weights, classes=classes)
         return moved
 
-    def set_layer(self, index: int, weights: NDArray[Any]) -> None:
-        """Give every copy of a dense layer these weights: a row for each source, then the biases."""
+    def set_layer(self, index: int, weights: NDArray[Any], copy: int | None = None) -> None:
+        """Give one or every copy of a dense layer these weights: a row for each source, then the biases."""
         _, sources, _, size, panel, _ = self.table[index]
         wide = np.pad(weights, ((0, 0), (0, padded(size) - size)))
         rows = wide.reshape(sources + 1, -1, WIDTH).swapaxes(0, 1).reshape(-1, WIDTH)
-        self.net.dense[: self.architecture.copies, panel : panel + len(rows)] = rows
+        copies = slice(self.architecture.copies) if copy is None else copy
+        self.net.dense[copies, panel : panel + len(rows)] = rows
 
     def initialize_hidden(self, random: np.random.Generator, first: float = 1.0) -> None:
         """Random hidden layers, the `first` so many times as steep. The output layer stays at zero."""
@@ -162,12 +175,16 @@ class Network:
         weights = self.net.links[copy]
         units = zip(self.advice.units, weights[self.layout.bias_at].tolist(), strict=True)
         links = zip(self.advice.links, weights[self.layout.link_at].tolist(), strict=True)
-        return self.advice.model_copy(
+        advice = self.advice.model_copy(
             update={
                 "units": tuple(replace(unit, bias=bias) for unit, bias in units),
                 "links": tuple(replace(link, weight=weight) for link, weight in links),
                 "forgets": (),
             }
+        )
+        return with_numbers(
+            advice,
+            dict(zip((x.name for x in self.layout.numbers), self.net.numbers[copy].tolist(), strict=True)),
         )
 
     def batch(self, size: int, *, packed: bool = False, skip: bool = False) -> Batch:
@@ -187,6 +204,8 @@ class Network:
             q=np.zeros((size, self.actions)),
             layers=Layers(
                 table=self.table,
+                slots=self.slots.size,
+                categories=len(self.net.classes),
                 values=aligned(size, width),
                 errors=aligned(size, width),
                 scales=aligned(size, len(self.table)),

@@ -31,9 +31,13 @@ class Cells(NamedTuple):
 
 
 @kernel
-def present(wiring: Wiring, cells: Cells, slots: NDArray[Any], state: NDArray[Any], count: int) -> None:
+def present(
+    wiring: Wiring, numbers: Doubles, cells: Cells, slots: NDArray[Any], state: NDArray[Any], count: int
+) -> None:
     """Fill the cells that units read. A sample's state is its last action plus 1, then its memory."""
     lanes, actions = cells.values.shape[2], wiring.actions
+    for number in range(len(numbers)):
+        cells.registers[number] = numbers[number]
     for pack in range((count + lanes - 1) // lanes):
         for lane in range(min(lanes, count - pack * lanes)):
             sample, values = pack * lanes + lane, cells.values[pack, :, lane]
@@ -94,9 +98,7 @@ def _compare(test: Any, values: NDArray[Any]) -> None:
 def backward(wiring: Wiring, cells: Cells, weights: Doubles, into: Doubles, count: int) -> None:
     """From the totals' errors, add each link's gradient to `into`, which may be `weights`.
 
-    `count` must fill whole packs. Each node's error is cleared as it is used. Whatever a learner has
-    put in a total's `sums` is a further error, for the units that feed it but not for its own links.
-    That goes back by the links' given weights: it is about what a rule advises, whatever it now adds.
+    `count` must fill whole packs. Each node's error is cleared as it is used.
     """
     starts, sources = wiring.starts, wiring.sources
     first, lanes = wiring.first, cells.values.shape[2]
@@ -111,14 +113,10 @@ def backward(wiring: Wiring, cells: Cells, weights: Doubles, into: Doubles, coun
                 distance = level * reach
                 bell = 1.0 + distance * distance
                 error = error * (value * (1.0 - value) + reach / 4 / (bell * bell))
-            urge = (
-                load(cells.sums[pack], first + node, 0) if wiring.activations[node] == SUM else zero(errors)
-            )
-            if wiring.activations[node] == STEP or total(error * error + urge * urge) < 1e-20:
+            if wiring.activations[node] == STEP or total(error * error) < 1e-20:
                 continue
             for link in range(starts[node], starts[node + 1]):
                 source = sources[link]
                 if source >= first:
-                    blame = weights[link] * error + wiring.given[link] * urge
-                    store(errors, source, 0, load(errors, source, 0) + blame)
+                    store(errors, source, 0, load(errors, source, 0) + weights[link] * error)
                 into[link] += wiring.rate_factor[link] * total(error * load(values, source, 0))

@@ -63,6 +63,7 @@ class BaseAgent:
         self.learner = learner_class(self.learner_name)(self.settings, self.task, len(actions), self.seed)
         first_seed = FIRST_TRAINING_SEED + int(np.random.SeedSequence(self.seed).generate_state(1)[0] >> 3)
         self.rollout = new_rollout(self.network, self.task.players, first_seed, self.episode_limit)
+        self.learner.begin(self.rollout)
         self._rewire()
 
     def _rewire(self) -> None:
@@ -74,6 +75,7 @@ class BaseAgent:
         """The driver of training."""
         if self._trainer is None:
             self._trainer = self._driver(self.task.env, self.rollout, self.learner.state)
+            self._trainer.between_episodes = self.learner.between_episodes
         return self._trainer
 
     def _driver(self, env: Env, rollout: Any, learner: Any) -> PythonDriver:

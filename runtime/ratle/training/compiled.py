@@ -18,7 +18,7 @@ def drive(world: Any, learner: Any, net: Net, rollout: Rollout, steps: int, epis
             reward, terminated, truncated = advance(world, rollout.current.actions)
             event = TERMINATED if terminated else TRUNCATED if truncated else CONTINUED
         else:
-            reset(world, now.first_seed + now.episodes)
+            reset(world, now.first_seed + now.episodes - now.seed_lag)
             reward, event = 0.0, STARTED
         sense(world, rollout.current.batch.slots)
         status = agent_step(learner, net, rollout, reward, event)

@@ -57,6 +57,7 @@ class PythonDriver:
     ) -> None:
         self.env, self.network, self.rollout, self.learner = env, network, rollout, learner
         self.info: dict[str, Any] = {}
+        self.between_episodes: Callable[[Rollout], None] | None = None
         self._task, self._state, self._wrappers = task, state, StatefulWrappers(env)
         self._slots, self._allowed = rollout.current.batch.slots, rollout.current.allowed
         self._write, self._continuous = task.slots.writer(self._slots), network.advice.is_continuous
@@ -88,23 +89,24 @@ class PythonDriver:
     def _play(self, steps: int, episodes: int, watch: Callable[[], None] | None) -> None:
         kernel, learner, net, rollout = self._kernel, self.learner, self.network.net, self.rollout
         now = rollout.clock[0]
-        done, ended, playing, length, limit = (
-            now[key].item() for key in ("steps", "episodes", "playing", "length", "limit")
-        )
+        done, ended, playing, length = (now[key].item() for key in ("steps", "episodes", "playing", "length"))
+        limit = int(min(now["limit"], now["cut"]))
         while done < steps and ended < episodes:
-            if playing:
-                reward, event = self._advance(self._choice())
-            else:
-                reward, event = self._reset(int(now["first_seed"]) + ended)
+            reward, event = self._advance(self._choice()) if playing else self._reset()
             if status := kernel(learner, net, rollout, reward, event):
                 raise self._stopped(status, reward)
             done, length = done + playing, length + 1 if playing else 0
             playing = event <= CONTINUED and length < limit
             ended += not playing
+            if not playing and self.between_episodes:
+                self.between_episodes(rollout)
+                limit = int(min(now["limit"], now["cut"]))
             if watch:
                 watch()
 
-    def _reset(self, seed: int) -> tuple[float, int]:
+    def _reset(self) -> tuple[float, int]:
+        now = self.rollout.clock[0]
+        seed = int(now["first_seed"] + now["episodes"] - now["seed_lag"])
         self._wrappers.end_warm_up_if_due()
         self._state.at_reset, self._state.checksums, self._state.reals = self._wrappers.read(), [], []
         try:
@@ -186,7 +188,7 @@ class PythonDriver:
         now, view, state = self.rollout.clock[0], self.rollout.current, self._state
         if not state.frozen:
             self._wrappers.load(state.at_reset)
-        self._reset(int(now["first_seed"] + now["episodes"]))
+        self._reset()
         players = np.arange(len(view.actions))
         for at, actions in enumerate(self.rollout.action_log[: now["length"]]):
             differs = at < len(checksums) and checksums[at] != state.checksums[at]
@@ -231,8 +233,12 @@ class CompiledDriver(PythonDriver):
             super()._play(steps, episodes, watch)
             return
         self._state.checksums = []  # Compiled code keeps none, and our simulators always repeat.
-        if status := self._drive(steps, episodes):
-            raise self._stopped(status, 0.0)
+        now = self.rollout.clock[0]
+        while now["steps"] < steps and (ended := int(now["episodes"])) < episodes:
+            if status := self._drive(steps, ended + 1 if self.between_episodes else episodes):
+                raise self._stopped(status, 0.0)
+            if self.between_episodes and now["episodes"] > ended:
+                self.between_episodes(self.rollout)
 
 
 def driver_for(env: Env) -> type[PythonDriver]:

@@ -72,6 +72,10 @@ class Evaluation(_Fact):
     eval_steps: int = 0  # and their steps
     cut_at: int | None = None  # if an episode was too long to play whole, the steps that it was given
     policy: str = ""  # a hash, by which the next evaluation knows that it may keep these episodes
+    train_return: float | None = None  # the mean of the training episodes since the last evaluation
+    loss: float | None = None  # Q's mean squared error, lately
+    policy_changes: int | None = None  # how many times the policy has changed
+    changed_at: int | None = None  # and the step at which it last did
 
 
 class Arrival(_Fact):
@@ -93,6 +97,7 @@ class History(BaseModel, defer_build=True):
     inbox: dict[str, tuple[int, int]] = {}  # the time and size of each file taken from one
     train_seconds: float = 0.0
     cpu_seconds: float = 0.0
+    reported: tuple[int, float] = (0, 0.0)  # the clock's episodes and total, at the last evaluation
     confirm_from: int = 0  # the step before which a goal that failed its confirmation is not tried again
 
     @property

@@ -48,6 +48,8 @@ class Scorer:
         scores.horizon = horizon
         if not self._play(scores, scores.episodes(size), lambda: time.perf_counter() > deadline):
             return
+        before, history.reported = history.reported, (agent.episodes, float(agent.rollout.clock[0]["total"]))
+        episodes, total = np.subtract(history.reported, before)
         row = Evaluation(
             step=agent.steps,
             episode=agent.episodes,
@@ -60,6 +62,8 @@ class Scorer:
             cpu_seconds=history.cpu_seconds,
             arrivals=len(history.arrivals),
             policy=policy,
+            train_return=total / episodes if episodes else None,
+            **agent.learner.metrics(),
         )
         history.evaluations.append(row)
 
@@ -139,7 +143,7 @@ def margin_of(row: Evaluation) -> float | None:
 def _digest(agent: BaseAgent) -> str:
     """A hash of the weights that the agent plays with, and of how it chooses."""
     net = agent.network.net
-    weights = (array[POLICY].tobytes() for array in (net.links, net.dense, net.standard))
+    weights = (array[POLICY].tobytes() for array in (net.links, net.numbers, net.dense, net.standard))
     units = [x.tobytes() for x in agent.env_state.statistics.values() if agent.task.normalized]
     about = repr((agent.learner.tested.tolist(), len(agent.history.arrivals), agent.episode_limit))
     return hashlib.sha256(b"".join([about.encode(), *weights, *units])).hexdigest()[:16]

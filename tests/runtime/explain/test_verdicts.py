@@ -47,7 +47,7 @@ def test_a_rule_that_the_rest_of_the_network_cancels_is_overruled_at_full_streng
 
 
 def test_a_rule_is_judged_by_its_condition_as_given(sorter):
-    agent = insist(sorter("size_decides", "RULE Big: IF Size > 0.2 THEN Keep END"), [0, 0.1, 0])
+    agent = insist(sorter("size_decides", "RULE Big: IF Size > 0.2 THEN Keep END"), [0, 1.3, 0])
     slope = agent.advice.units[0].slope
     agent.network.net.links[POLICY, agent.network.layout.bias_at[0]] -= 0.4 * slope  # now Size > 0.6
     (verdict,) = agent.explain()

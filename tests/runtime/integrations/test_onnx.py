@@ -76,7 +76,10 @@ def test_the_same_actions(env, text, keywords):
     if agent.learner_name == "replay" and not keywords:  # Its policy may still be raw, with silent layers.
         network, last = by_weights(agent).network, len(agent.network.table) - 1
         network.net.standard[0] = network.net.standard[1]
-        network.set_layer(last, np.random.default_rng(0).normal(0, 0.01, network.layer(last).shape))
+        network.set_layer(last, weights := np.random.default_rng(0).normal(0, 0.1, network.layer(last).shape))
+        seen = agent.learner.state.memory.slots[:400]
+        weights[-1, :-1] -= network.evaluate(seen).q.mean(0)  # so that no action is best everywhere
+        network.set_layer(last, weights)
     session, env, chosen = session_of(agent), agent.task.eval_env, set()
     for seed in range(20 if env.spec and env.spec.name == "Blackjack" else 2):
         (observation, info), ours, theirs = env.reset(seed=seed), None, None

@@ -11,6 +11,7 @@ import ratlec
 from ratle import Agent
 from ratle.advice.linker import link
 from ratle.explain.network_policy import AgentPolicy
+from ratle.network.dense import UNIT
 from ratle_ir import IR_VERSION, Delta, Input
 from tests.runtime.own_environments import Sampler
 from tests.runtime.support import differences
@@ -38,9 +39,11 @@ def cells():
 def test_each_named_value_of_a_field_has_a_feature_beside_its_number():
     agent = Agent(cells)
     agent.advise(FIELD)
-    features = agent.learn(200).network.evaluate(np.array([[0, 2, 0, 4, 1.0]]), copy=1).layers.values[0]
-    assert features[5 : agent.network.features].tolist() == [0, 0, 1, 0, 0, 0, 0, 1, 0]
-    assert features[3] > 0  # 4 has no name.
+    network = agent.learn(200).network
+    network.set_layer(0, np.eye(network.features + 1, 64))  # Each unit repeats a feature.
+    units = network.evaluate(np.array([[0, 2, 0, 4, 1.0]]), copy=1).layers.values[0, network.table[0, UNIT] :]
+    assert units[5 : network.features].tolist() == [0, 0, 1, 0, 0, 0, 0, 1, 0]
+    assert units[3] > 0  # 4 has no name.
 
 
 @pytest.mark.parametrize("learner", ["replay", "thesis"])
@@ -74,9 +77,9 @@ def test_variants_and_exports_read_the_same_features(tmp_path):
 
 def test_the_dynamics_model_goes_when_a_box_turns_out_to_hold_a_category():
     agent = Agent(lambda: Sampler(spaces.Box(0, 2, (2,), np.int64)), episode_limit=20).learn(210)
-    assert agent.learner.state.effects.worth.size
+    assert agent.learner.state.model.returns.size
     agent.advise(ratlec.compile_text("INPUT Colour ONE_OF (Red, Green, Blue)"))
-    assert (agent.network.features, agent.learner.state.effects.worth.size) == (5, 0)
+    assert (agent.network.features, agent.learner.state.model.returns.size) == (5, 0)
     assert differences(agent.copy().learn(100), agent.learn(100)) == []
 
 

@@ -28,7 +28,7 @@ class Cells:
             last_action.equals(np.arange(1.0, wiring.actions + 1)).cast(float),
             len(wiring.remembered),
         )
-        program = Program(graph, network.layout, slots, self._ones)
+        program = Program(graph, network.layout, network.net.numbers[POLICY], slots, self._ones)
         self._add(
             (range(TAKEN, TAKEN + wiring.actions), taken),
             (

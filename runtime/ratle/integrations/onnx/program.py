@@ -102,8 +102,9 @@ _ELEMENTWISE: dict[str, tuple[int, Callable[..., Value]]] = {
 class Program:
     """Each run of registers is a tensor: [batch, element] if it is computed, and [1, element] if constant."""
 
-    def __init__(self, graph: Graph, layout: Layout, slots: Value, ones: Value) -> None:
-        self._graph, self._constants, self._slots, self._ones = graph, layout.registers, slots, ones
+    def __init__(self, graph: Graph, layout: Layout, numbers: np.ndarray, slots: Value, ones: Value) -> None:
+        self._graph, self._constants, self._slots, self._ones = graph, layout.registers.copy(), slots, ones
+        self._constants[: len(numbers)] = numbers
         self._runs: dict[int, Value] = {}
         for step in layout.wiring.program:
             self._runs[int(step["out"])] = self._execute(step)

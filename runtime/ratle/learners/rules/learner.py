@@ -11,7 +11,7 @@ from pydantic import Field
 
 from ratle.advice.linker import Linked
 from ratle.envs.task import Task
-from ratle.kernels.jit import Record, record
+from ratle.kernels.jit import Record
 from ratle.learners.base import Learner, Settings
 from ratle.learners.bounds import Bound
 from ratle.learners.rules.step import CREDIT, RULE, SHARE, WAIT, Rules
@@ -65,10 +65,8 @@ class RulesSettings(Settings):
     def parse(cls, values: Mapping[str, Any]) -> Self:
         return super().parse({_SOARS_NAMES.get(key.replace("-", "_"), key): x for key, x in values.items()})
 
-    def as_record(self) -> Record:
-        numbers = super().as_record()
-        return record(
-            **dict(zip(numbers.dtype.names or (), numbers.item(), strict=True)),
+    def as_record(self, **others: float) -> Record:
+        return super().as_record(
             off_policy=self.policy == "q-learning",
             decay_mode=get_args(DecayMode).index(self.decay_mode),
             exploration=get_args(Exploration).index(self.exploration),

@@ -22,7 +22,19 @@ from ratle_ir.files import write_atomically
 METRICS = "metrics.csv"
 #: What a run writes. A new run refuses a folder that has any of them.
 OUTPUTS = (CHECKPOINT, METRICS, "report.html", "trained.json", "refined.json", "refined.rtl", "refined.soar")
-COLUMNS = ("step", "episode", "mean_return", "std_return", "train_seconds", "eval_episodes", "cut_at")
+COLUMNS = (
+    "step",
+    "episode",
+    "mean_return",
+    "std_return",
+    "train_seconds",
+    "eval_episodes",
+    "cut_at",
+    "train_return",
+    "loss",
+    "policy_changes",
+    "changed_at",
+)
 
 
 class RunFolder:

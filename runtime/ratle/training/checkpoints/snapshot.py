@@ -34,7 +34,7 @@ class Header(BaseModel, defer_build=True):
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Each field of a record has its own array, `learner/tally.updates`, so a migration can add one."""
+    """Each field of a record has its own array, `learner/fitted.updates`, so a migration can add one."""
 
     header: Header
     advice: Delta
@@ -105,6 +105,8 @@ def _check_bounds(agent: BaseAgent) -> None:
         Bound("rollout/actions", rollout.current.actions, high=last_action),
         Bound("rollout/action_log", rollout.action_log, high=last_action),
         *(Bound(f"rollout/clock.{count}", clock[count]) for count in ("steps", "episodes", "first_seed")),
+        Bound("rollout/clock.seed_lag", clock["seed_lag"], high=1),
+        Bound("rollout/clock.cut", clock["cut"], low=1),
         Bound("rollout/clock.length", clock["length"], high=agent.steps),
         *(replace(bound, name=f"learner/{bound.name}") for bound in agent.learner.bounds()),
     ]
@@ -125,7 +127,7 @@ def _arrays(agent: BaseAgent) -> Arrays:
 def _whole(agent: BaseAgent) -> Arrays:
     net, rollout, view = agent.network.net, agent.rollout, agent.rollout.current
     return {
-        **{f"network/{name}": getattr(net, name) for name in ("links", "dense", "standard")},
+        **{f"network/{name}": getattr(net, name) for name in ("links", "numbers", "dense", "standard")},
         **{f"learner/{name}": array for name, array in agent.learner.memory().items()},
         **{f"rollout/{name}": getattr(view, name) for name in ("allowed", "legal", "actions", "random")},
         "rollout/slots": view.batch.slots,

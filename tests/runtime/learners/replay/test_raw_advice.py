@@ -5,11 +5,7 @@ import copy
 import numpy as np
 import pytest
 
-import ratlec
 from ratle import Agent
-from ratle.kernels.jit import bind
-from ratle.learners.replay.stage import play
-from ratle.network.forward import POLICY
 from tests.runtime.learners.replay.test_replay import Gate
 from tests.runtime.support import advised
 
@@ -35,21 +31,10 @@ def test_an_untrained_agent_scores_what_the_advice_alone_does():
     assert ours.evaluate(30).tolist() == alone.evaluate(30).tolist()
 
 
-def test_its_own_bouts_are_played_in_the_same_way():
-    agent = advised(CAR, f"USE mountain_car {GAPS['one is ruled out'][0]}").learn(200)
-    assert np.bincount(agent.learner.state.memory.facts["action"][:200]) == pytest.approx(
-        [100, 0, 100], abs=25
-    )
-
-
-def test_and_so_are_its_rehearsals():
-    agent = advised(CAR, f"USE mountain_car {GAPS['one is ruled out'][0]}").learn(201)
-    state = agent.learner.state
-    state.stage.tally[["lanes", "cut_at"]] = 16, 1
-    state.stage.openings[:, 0] = np.linspace(-0.6, -0.4, 16)
-    arguments = state.stage, state.effects, agent.network.net, POLICY, state.batch, state.stage.scores[1]
-    bind(play, *arguments)(*arguments)
-    assert set(state.batch.state[:16, 0] - 1) == {0, 2}
+def test_exploring_takes_it_as_a_prior():
+    agent = advised(CAR, f"USE mountain_car {GAPS['one is ruled out'][0]}", prior=1, epsilon=0, updates=0)
+    odds, taken = np.exp([0, -1, 0]), agent.learn(200).learner.state.memory.facts["action"][:200]
+    assert np.bincount(taken) == pytest.approx(200 * odds / odds.sum(), abs=15)
 
 
 def test_what_has_been_learned_decides_once_it_is_the_policy_also_after_loading(tmp_path):
@@ -59,15 +44,6 @@ def test_what_has_been_learned_decides_once_it_is_the_policy_also_after_loading(
     advised(make, "INPUT X IN [0, 1] ACTION Shut, Open IF X > 0.9 THEN Open END").learn(2_000).save(tmp_path)
     agent = Agent.load(tmp_path, make)
     assert not agent.predict(np.linspace(0, 0.5, 50)[:, None], deterministic=False)[0].any()
-
-
-def test_raw_advice_that_returns_after_a_probation_is_raw_again():
-    swing = "USE mountain_car IF Velocity > 0.001 THEN PushRight ELSEIF Velocity < -0.001 THEN PushLeft END"
-    agent = advised(CAR, swing, updates=0).learn(episodes=3)
-    before = agent.evaluate().tolist()
-    agent.advise(ratlec.compile_text("USE mountain_car RULE Bad STRENGTH 50: IF TRUE THEN Coast END"))
-    assert agent.evaluate().max() == -200 < min(before)
-    assert agent.learn(episodes=3).evaluate().tolist() == before
 
 
 def test_a_deep_copy_of_a_new_agent_acts_on_what_it_learns():

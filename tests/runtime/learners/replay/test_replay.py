@@ -7,10 +7,8 @@ from gymnasium.wrappers import TransformReward
 import ratlec
 from benchmarks.known_rules import Sorter, size_decides
 from ratle import Agent
-from ratle.kernels.jit import bind
-from ratle.learners.replay.adam import AVERAGE, CHALLENGER, ONLINE, STEADY
-from ratle.learners.replay.loyalty import FADING, field
-from ratle.learners.replay.trials import LONGEST_BOUT
+from ratle.learners.replay.selection import FIRST_CUT
+from ratle.learners.replay.state import TARGET
 from tests.runtime.support import EXAMPLES, STATEFUL, advised, differences
 
 CAR = "MountainCar-v0"
@@ -52,7 +50,7 @@ class Gate(gymnasium.Env):
 
 
 def learned_q(agent):
-    return agent.learner.in_reward_units(agent.network.evaluate(np.zeros((1, 1)), copy=AVERAGE).q[0])
+    return agent.network.evaluate(np.zeros((1, 1)), copy=TARGET).q[0] / agent.learner.state.fitted[0].unit
 
 
 @pytest.mark.parametrize(("terminates", "values"), [(True, [1, 5]), (False, [6, 10])])
@@ -86,10 +84,9 @@ def test_learning_moves_a_wrong_threshold_toward_the_truth(low, high, least):
     rule = f"IF X > {low + 0.3 * (high - low)} THEN Open ELSE Shut END"
     text = f"INPUT X IN [{low}, {high}]\nACTION Shut, Open\n{rule}"
     agent = advised(lambda: Gate(low, high), text).learn(4_000)
-    trained = agent.network.trained(AVERAGE)
-    (weight,) = (x.weight for x in trained.links if x.source == "input:X")
-    (bias,) = (unit.bias for unit in trained.units if unit.kind == "fuzzy")
-    assert least < (-bias / weight - low) / (high - low) < 0.67
+    (cell,) = (agent.network.layout.cells[f"unit:{x.id}"] for x in agent.advice.units if x.kind == "fuzzy")
+    holds = agent.network.evaluate(np.linspace(low, high, 200)[:, None], copy=TARGET).cells.values[:, cell, 0]
+    assert least < np.mean(holds < 0.5) < 0.67
     assert agent.evaluate(200).mean() > 0.95
 
 
@@ -105,14 +102,6 @@ def test_reversed_advice_is_overcome_even_where_every_episode_scores_the_same():
     agent = advised(CAR, BACKWARD)
     assert agent.evaluate().max() == -200
     assert agent.learn(30_000).evaluate().mean() >= -115
-
-
-def test_harmful_advice_in_mid_training_acts_and_is_then_taken_back():
-    agent = advised(CAR, SWING).learn(15_000)
-    before = agent.evaluate().mean()
-    agent.advise(ratlec.compile_text("USE mountain_car\nRULE Bad STRENGTH 50: IF TRUE THEN Coast END"))
-    assert agent.evaluate().mean() == -200
-    assert agent.learn(episodes=3).evaluate().mean() == pytest.approx(before, abs=1)
 
 
 def test_the_scale_of_rewards_changes_nothing():
@@ -149,14 +138,14 @@ def test_the_policy_improves_within_one_endless_episode():
             return (*super().step(action)[:2], False, False, {})
 
     agent = advised(Endless, "ACTION Small, Large\nIF TRUE THEN Small END", episode_limit=10**9)
-    agent.learn(14 * LONGEST_BOUT)
-    assert (agent.episodes, agent.predict(0)[0]) == (0, 1)
+    agent.learn(14 * FIRST_CUT)
+    assert agent.predict(0)[0] == 1
 
 
 def test_decay_wears_away_a_rule_that_never_fires():
     text = "USE mountain_car\nRULE Idle: IF Position > 0.59 AND Velocity < -0.069 THEN Coast END"
     agent = advised(CAR, text, advice_decay=0.01, rate=0).learn(600)
-    (link,) = (x for x in agent.network.trained(AVERAGE).links if x.rules and x.target == "action:Coast")
+    (link,) = (x for x in agent.network.trained(TARGET).links if x.rules and x.target == "action:Coast")
     assert 0 < link.weight < 0.05
 
 
@@ -172,73 +161,6 @@ def test_later_rewards_are_left_out_where_they_are_only_noise():
     assert agent.evaluate(50).mean() > 19
 
 
-class Tie(Lever):
-    """Every action pays the same, but for a third, which pays nothing."""
-
-    action_space = spaces.Discrete(3)
-
-    def step(self, action):
-        return 0, float(action < 2), True, False, {}
-
-
-@pytest.mark.parametrize(("advice", "lead"), [("First", 0.14), ("Second", 0.14), ("Third", 0)])
-def test_advice_keeps_a_lead_in_play_unless_its_action_proves_worse(advice, lead):
-    names = ["First", "Second", "Third"]
-    agent = advised(lambda: Tie(mask=(1, 1, 1)), f"ACTION {', '.join(names)}\nIF TRUE THEN {advice} END")
-    net, leads = agent.learn(3_000).network.net, agent.learner.state.leads
-    bind(field, net, STEADY, leads, 1.0)(net, STEADY, leads, 1.0)
-    assert (net.links[CHALLENGER] - net.links[STEADY]).sum() == pytest.approx(
-        lead / (1 + 3_000 / FADING) ** 0.5, rel=0.01
-    )
-    chosen = agent.network.evaluate(np.zeros((1, 1)), copy=CHALLENGER).q[0].argmax()
-    assert (names[chosen] == advice) == bool(lead)
-
-
-def test_conditions_stay_put_while_every_episode_scores_the_same():
-    agent = advised(CAR, BACKWARD, episode_limit=50).learn(500)
-    before = agent.network.trained(ONLINE).units
-    assert agent.learn(3_000).network.trained(ONLINE).units == before
-
-
-def test_later_advice_does_not_revive_a_lead_that_has_worn_away():
-    agent = advised(CAR, SWING, advice_decay=0.01).learn(1_000)
-    agent.advise(ratlec.compile_text("USE mountain_car\nIF Position > 0.4 THEN PushRight END"))
-    net, leads = agent.network.net, agent.learner.state.leads
-    bind(field, net, STEADY, leads, 1.0)(net, STEADY, leads, 1.0)
-    assert sorted((net.links[CHALLENGER] - net.links[STEADY])[leads > 0]) == pytest.approx(
-        [0, 0, 0.14], abs=1e-4
-    )
-
-
-@pytest.mark.parametrize(
-    "rule", ["IF Position > 0.59 THEN Coast END", "RULE Bad STRENGTH 50: IF TRUE THEN Coast END"]
-)
-def test_unbeaten_advice_keeps_its_guard_when_more_arrives(rule):
-    agent = advised(CAR, SWING, updates=0).learn(episodes=3)
-    agent.advise(ratlec.compile_text(f"USE mountain_car\n{rule}"))
-    now = agent.learn(episodes=3).learner.state.standings[0]
-    assert (now.probation, now.advised) == (False, True)
-
-
-def test_a_condition_is_refined_toward_what_its_rule_advises_even_if_its_link_turns_negative():
-    text = "INPUT X IN [0, 1]\nACTION Shut, Open\nIF X > 0.3 THEN Open END"
-    agent = advised(lambda: Gate(0, 1), text)
-    network = agent.network
-    network.net.links[: network.architecture.copies, agent.learner.state.leads > 0] = -10
-    agent.learn(5_000)
-    (cell,) = (network.layout.cells[f"unit:{x.id}"] for x in agent.advice.units if x.kind == "fuzzy")
-    holds = network.evaluate(np.array([[0.1], [0.45], [0.75]]), copy=AVERAGE).cells.values[:, cell, 0] > 0.5
-    assert holds.tolist() == [False, False, True]
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_opposite_of_hopeless_advice_is_tried_early(seed):
-    memory = advised(CAR, BACKWARD, seed=seed, epsilon=0).learn(300).learner.state.memory
-    obeyed = memory.facts["action"] == np.where(memory.slots[:, 1] > 0, 0, 2)
-    assert obeyed[:200].mean() > 0.95
-    assert obeyed[201:300].mean() < 0.1
-
-
-@pytest.mark.parametrize(("updates", "least", "most"), [(None, 3_000, 8_000), (1, 1_400, 1_500)])
+@pytest.mark.parametrize(("updates", "least", "most"), [(None, 4_500, 6_000), (1, 1_400, 1_500)])
 def test_early_updates_are_more_only_if_their_number_is_unset(updates, least, most):
-    assert least < Agent("CartPole-v1", updates=updates).learn(1_500).learner.state.tally[0].updates < most
+    assert least < Agent("CartPole-v1", updates=updates).learn(1_500).learner.state.fitted[0].updates < most

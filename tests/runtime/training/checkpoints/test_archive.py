@@ -94,7 +94,7 @@ def test_a_sealed_array_of_the_wrong_shape_is_refused(file, agent, name):
         Agent.load(file)
 
 
-@pytest.mark.parametrize("name", ["learner/tally.rewards", "learner/tally.advised_step"])
+@pytest.mark.parametrize("name", ["learner/fitted.rewards", "learner/fitted.owed"])
 def test_a_count_that_would_make_a_step_endless_is_refused(file, agent, name):
     snapshot = agent.snapshot()
     snapshot.arrays[name][0] = 2**63 - 1
