@@ -72,11 +72,17 @@ teach-libraries:
 bench-explaining: .venv/installed
 	$(BIN)/python -m benchmarks.explaining
 
-# Both pick up where they stopped. To measure afresh, delete their file in benchmarks/results.
-.PHONY: bench bench-peers
+# These pick up where they stopped. To measure afresh, delete their file in benchmarks/results.
+.PHONY: bench bench-ablations bench-peers
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.suite run current --half both --conditions all --seeds 0-9
 	$(BIN)/python -m benchmarks.suite run current --half both --goals --seeds 0-9
+	$(BIN)/python -m benchmarks.suite publish current
+
+bench-ablations: .venv/installed
+	for off in prior=0 search=0 imagining=0 exploring=1 condition_rate=0 noise=0 epsilon=0 lookahead=0; do \
+		$(BIN)/python -m benchmarks.suite run without-$${off%=*} --conditions rough --seeds 0-1 --set $$off || exit; \
+	done
 	$(BIN)/python -m benchmarks.suite publish current
 
 bench-peers: .venv-peers/installed

@@ -14,7 +14,7 @@ from benchmarks.suite.options import listed, seeds_option, task_options
 from benchmarks.suite.tasks import GOALS, HALVES, SUITE, TUNING, Task
 from ratle import RatleError
 
-PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
+PAGES = [Path(__file__).parents[2] / "docs" / name for name in ("benchmarks.md", "learners.md")]
 
 
 @click.group()
@@ -112,14 +112,21 @@ def compare(labels: tuple[str, str], tasks: list[Task], brief: bool) -> None:
 @main.command()
 @click.argument("label")
 def publish(label: str) -> None:
-    """Write LABEL's tables into docs/benchmarks.md, at markers such as `<!-- reported steps -->`."""
+    """Write LABEL's tables into the docs, at markers such as `<!-- reported steps -->`.
+
+    The ablations are the labels that start with `without-`.
+    """
     results, made = measures.gather(_saved(label)), dict[str, Any]()
     groups = {half: [task for task in SUITE.values() if task.half == half] for half in HALVES}
     for group, tasks in (groups | {"goals": list(GOALS.values())}).items():
         made |= {f"{group} levels": tables.levels(tasks), f"{group} overall": tables.overall(results, tasks)}
         made |= {f"{group} {name}": _table(results, False)(tasks, name) for name in tables.MEASURES}
         made |= {f"{group} peers {name}": _table(results, True)(tasks, name) for name in ("steps", "seconds")}
-    tables.publish(made, PAGE)
+    others = (_saved(file.stem) for file in sorted(protocol.RESULTS.glob("without-*.jsonl")))
+    without = {"`{}={}`".format(*next(iter(x[0].settings.items()))): measures.gather(x) for x in others}
+    made["ablations"] = tables.ablations(results, without, groups[TUNING])
+    for page in PAGES:
+        tables.publish(made, page)
 
 
 @main.command("levels")

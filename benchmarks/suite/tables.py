@@ -121,6 +121,17 @@ def comparison(first: Results, second: Results, tasks: Sequence[Task]) -> str:
     return f"{table(['task', 'advice', *names], rows)}\n\n{summary}"
 
 
+def ablations(full: Results, without: Mapping[str, Results], tasks: Sequence[Task]) -> str:
+    """With rough advice, the runs under each setting as a share of those under the defaults."""
+    rows = []
+    for setting, results in {"defaults": full, **without}.items():
+        pairs = [(x.name, results.get((x.name, "rough")), full.get((x.name, "rough"))) for x in tasks]
+        runs = _everywhere(results, tasks, "rough")
+        ratios = [""] * len(RATIOS) if results is full else _ratios(pairs)[1:]
+        rows.append([setting, *ratios, f"{sum(one.learned for one in runs)}/{len(runs)}", cell(runs, "fell")])
+    return table(["Setting", *RATIOS, "learned", "fell"], rows)
+
+
 def publish(tables: Mapping[str, str], page: Path) -> None:
     """Write each table between the page's `<!-- name -->` and `<!-- end -->`, where it has them."""
 
