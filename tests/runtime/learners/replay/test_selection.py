@@ -86,7 +86,7 @@ def test_advice_waits_for_a_test_if_the_policy_has_won_its_place():
 
 def test_forgetting_the_last_rule_sets_no_test_of_random_play():
     agent = advised(lambda: Gate(0, 1), GATE + "RULE R: IF X > 0.9 THEN Open END", search=0).learn(2_000)
-    agent.advise(ratlec.compile_text(GATE + "FORGET R"))
+    agent.advise(ratlec.compile_text(GATE + "FORGET R", after=[agent.advice]))
     assert not agent.learner.selector.status[0]["untried"]
     assert agent.learn(20).evaluate(200).mean() > 0.9
 
