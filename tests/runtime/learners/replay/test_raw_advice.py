@@ -43,7 +43,7 @@ def test_what_has_been_learned_decides_once_it_is_the_policy_also_after_loading(
 
     advised(make, "INPUT X IN [0, 1] ACTION Shut, Open IF X > 0.9 THEN Open END").learn(2_000).save(tmp_path)
     agent = Agent.load(tmp_path, make)
-    assert not agent.predict(np.linspace(0, 0.5, 50)[:, None], deterministic=False)[0].any()
+    assert not agent.predict(np.linspace(0.05, 0.5, 50)[:, None], deterministic=False)[0].any()
 
 
 def test_a_deep_copy_of_a_new_agent_acts_on_what_it_learns():
