@@ -39,7 +39,7 @@ def dispensable(policy: AdvisedPolicy, episodes: int | None = None) -> list[Verd
 
 
 def _is_unused(verdict: Verdict) -> bool:
-    faded = abs(verdict.strength_now) <= FADED * abs(verdict.strength_then)
+    faded = verdict.verdict != "untested" and abs(verdict.strength_now) <= FADED * abs(verdict.strength_then)
     unheard = verdict.verdict == "outvoted" and (verdict.followed or 0) <= FADED
     return bool(verdict.strength_then) and (faded or unheard or verdict.verdict == "overruled")
 

@@ -144,6 +144,8 @@ class _Verdicts:
             outcome = "untested" if now == then else "changed"  # It ranks no action above another.
         elif not first.actions and any(link.target == "reward" for link in first.outputs):
             outcome = "kept"  # A reward may be due on an episode's last observation, where nothing is chosen.
+        elif then and now == 0 and not first.is_valued:
+            outcome = "untested"  # The policy has yet to give it a say.
         elif outcome == "kept" and (first.actions or not first.bans):
             outcome = self._if_followed(first)
         return Verdict(

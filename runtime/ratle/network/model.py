@@ -105,10 +105,12 @@ class Network:
         new: NDArray[np.bool_] = origins < 0
         links = np.ascontiguousarray(np.where(new, 0.0, self.net.links[:, origins]))
         links[: self.architecture.copies, new] = layout.wiring.given[new]
-        tuned = dict(zip(old.numbers, self.net.numbers.T, strict=True))
+        tuned = {(x.name, x.value): now for x, now in zip(old.numbers, self.net.numbers.T, strict=True)}
         numbers = np.zeros((len(links), len(layout.numbers)))
         for at, number in enumerate(layout.numbers):
-            numbers[:, at] = tuned.get(number, number.value)
+            numbers[:, at] = np.clip(
+                tuned.get((number.name, number.value), number.value), number.low, number.high
+            )
         self.advice, self.layout, self._indexes = linked.advice, layout, {}
         self.net = self.net._replace(wiring=layout.wiring, links=links, numbers=numbers)
         return new

@@ -8,7 +8,6 @@ import ratle_ir
 import ratlec
 from ratle import Agent, DeltaError
 from ratle.advice.linker import link
-from ratle.learners.replay.state import ONLINE
 from tests.runtime.support import advised, differences
 
 CAR = "MountainCar-v0"
@@ -53,9 +52,7 @@ def test_an_edited_rule_is_replaced_and_the_others_keep_what_they_learned():
     linked = agent.advise(car(SWING + FAR.replace("Coast", "PushLeft")))
     assert (linked.added, linked.removed) == (("Stop",), ("Stop",))
     assert weights_of(agent, "Swing") == swing
-    (stop,) = (x for x in agent.network.trained(ONLINE).links if "Stop" in x.rules and "action" in x.target)
-    assert (stop.target, stop.weight) == ("action:PushLeft", 2.0)
-    assert [link[2] for link in weights_of(agent, "Stop")] == [0]  # in the policy, until it wins a test
+    assert [link[1:] for link in weights_of(agent, "Stop")] == [("action:PushLeft", 2.0)]
     assert np.array_equal(agent.network.net.dense[:3], dense[:3])
     assert agent.steps == steps == agent.learner.state.fitted[0].rewards
 

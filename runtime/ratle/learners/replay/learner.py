@@ -13,7 +13,7 @@ from ratle.learners.bounds import Bound, memory_bounds
 from ratle.learners.memory import Memory, new_memory, reread
 from ratle.learners.replay import state
 from ratle.learners.replay.arrays import model_for, strides_for
-from ratle.learners.replay.selection import FIRST_CUT, SEARCH, SELECTIONS, SOFT, Selector
+from ratle.learners.replay.selection import SEARCH, SELECTIONS, SOFT, Selector
 from ratle.learners.replay.settings import ReplaySettings
 from ratle.learners.replay.state import COPIES, ONLINE, SPARES
 from ratle.learners.replay.step import Replay
@@ -73,7 +73,7 @@ class ReplayLearner(Learner):
         return SELECTIONS[self.selector.status[0]["policy_choice"]]
 
     def begin(self, rollout: Rollout) -> None:
-        rollout.clock["cut"] = FIRST_CUT
+        self.selector.set_cut(rollout.clock[0])
 
     def between_episodes(self, rollout: Rollout) -> None:
         self.selector.between_episodes(self.state, rollout.clock[0])
@@ -144,6 +144,7 @@ class ReplayLearner(Learner):
             Bound("repeats", own.repeats[:, 0], high=last_action),
             Bound("status.failures", status["failures"]),
             Bound("status.activity", status["activity"], high=SEARCH),
+            Bound("status.longest", status["longest"]),
             Bound("status.mutations", status["mutations"]),
             *(
                 Bound(f"status.{name}", status[name], high=SOFT)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ratle.envs.task import OPEN_LIMIT
 from ratle.kernels.jit import Record, record
 from ratle.learners.replay import search
 from ratle.learners.replay.paired_test import add_pair, new_test, verdict
@@ -25,7 +26,7 @@ OBEDIENT, GREEDY, SOFT = range(3)
 SELECTIONS = (selection(obey=True, epsilon=1.0), selection(), selection(temperature=1.0))
 #: A greedy candidate weighs Q against the advice so many times as much as the soft policy does.
 BOLDNESS = 3.0
-#: So that tests end, episodes are cut at this length, or at the share `smoothing` of all steps if more.
+#: Episodes that may never end are cut after at least so many steps, so that tests do.
 FIRST_CUT = 1_000
 #: Each activity's steps at the start. Weights that have seen nothing are not worth a test.
 _FIRST_TURNS = (0.0, FIRST_CUT, 0.0)
@@ -51,6 +52,7 @@ def _status() -> Record:
         mutations=0,
         mirrored=False,  # its last mutation is the reverse of the one before
         soft_score=0.0,  # of the last episode that explored
+        longest=0,  # the steps of the longest episode that was not cut
         worst=np.inf,  # of any
         best=-np.inf,
         stuck=False,  # greedy candidates are, so the next is soft
@@ -68,13 +70,19 @@ class Selector:
         self.mutation = np.zeros(network.net.links.shape[1])  # to try next, if any
 
     def advised(self, learner: Replay, new: Any, *, withdrawn: bool) -> None:
-        """Take on changed advice, with `new` links. A policy that won its place keeps it until beaten."""
+        """Take on changed advice, with `new` links.
+
+        A policy that won its place gives them no say until they win a test. But if rules are `withdrawn`
+        it has changed anyway, and needs whatever replaces them.
+        """
         net, now, layout = self.network.net, self.status[0], self.network.layout
         now["unbeaten"] = now["policy_choice"] == OBEDIENT and (withdrawn or now["unbeaten"])
         now["untried"] = not now["unbeaten"] and bool(self.network.advice.links)
         now["floor_episodes"], now["floor_low"], now["floor_high"] = 0, np.inf, -np.inf
         now["policy_best"] = -np.inf
-        if now["untried"]:
+        if now["unbeaten"]:
+            net.links[POLICY] = np.where(net.links[POLICY], net.links[POLICY], net.links[ADVICE])
+        elif not withdrawn:
             to_action = (layout.nodes >= len(self.network.advice.units)) & (net.wiring.rate_factor > 0)
             net.links[POLICY, new & to_action] = 0
         now["activity"], now["failures"], learner.episode["weights"] = EXPLORING, 0, ONLINE
@@ -89,6 +97,8 @@ class Selector:
         if (share := self._shares()[activity]) > 0:
             self.spent[activity] += clock["length"] / share
         now["worst"], now["best"] = min(now["worst"], score), max(now["best"], score)
+        if clock["length"] < clock["cut"]:
+            now["longest"] = max(now["longest"], clock["length"])
         clock["seed_lag"] = paired = played == CANDIDATE and activity != EXPLORING
         if paired:
             now["candidate_score"] = score
@@ -99,8 +109,14 @@ class Selector:
             self._judge(learner, now["candidate_score"] - score, clock["steps"])
         else:
             now["soft_score"] = score
-        clock["cut"] = max(FIRST_CUT, self.settings.smoothing * clock["steps"])
+        self.set_cut(clock)
         self._plan(learner, clock)
+
+    def set_cut(self, clock: Any) -> None:
+        """A cut episode's score can mislead, so a task that is known to end gets room to do so."""
+        least = FIRST_CUT if clock["episodes"] else 3 * FIRST_CUT
+        cut = max(least, self.settings.smoothing * clock["steps"], 2 * self.status[0]["longest"])
+        clock["cut"] = OPEN_LIMIT if clock["limit"] < OPEN_LIMIT else cut
 
     def _note_policy(self, score: float) -> None:
         now = self.status[0]
@@ -127,6 +143,7 @@ class Selector:
         useful = bool(self.network.advice.links) and (
             now["policy_choice"] != OBEDIENT or len(self._coordinates) > 0
         )
+        useful &= settings.exploring < 1
         return settings.exploring, 1 - settings.exploring, useful * settings.search / (1 + now["failures"])
 
     def _plan(self, learner: Replay, clock: Any) -> None:
@@ -141,7 +158,7 @@ class Selector:
         activity = min((x for x in range(3) if shares[x] > 0), key=self.spent.__getitem__)
         for idle in (x for x in range(3) if not shares[x]):
             self.spent[idle] = self.spent[activity]
-        if now["untried"]:
+        if now["untried"] and self.settings.exploring < 1:
             activity = SEARCH
         elif 0 < self.tests[now["activity"]]["pairs"] < 2 * self._evidence():
             activity = now["activity"]

@@ -122,7 +122,8 @@ def _replay_arrays_from_1(arrays: dict[str, NDArray[Any]]) -> None:
         **_record(
             "learner/status", policy_best=-np.inf, floor_episodes=0, floor_low=np.inf, floor_high=-np.inf
         ),
-        **_record("rollout/clock", cut=max(1_000, tally["rewards"] // 10)),
+        **_record("learner/status", longest=0),
+        **_record("rollout/clock", cut=10_000),
     }
 
 

@@ -81,6 +81,8 @@ def test_advice_waits_for_a_test_if_the_policy_has_won_its_place():
     before = agent.evaluate().mean()
     agent.advise(ratlec.compile_text(BAD))
     assert agent.evaluate().mean() == before > -140
+    assert [x.verdict for x in agent.explain() if x.name == "Bad"] == ["untested"]
+    assert "Bad" not in [x.name for x in agent.copy().prune()]
     assert agent.learn(episodes=4).evaluate().mean() == before
 
 
@@ -115,6 +117,42 @@ def test_the_search_tunes_a_param():
     agent = searched("IF X > Edge THEN Open ELSE Shut END")
     assert agent.evaluate(400).mean() > 0.85
     assert searched("IF X > Edge THEN Open ELSE Shut END", search=0).evaluate(400).mean() < 0.76
+
+
+def test_a_tuned_param_outlives_a_wider_range():
+    rule = "IF X > Edge THEN Open ELSE Shut END"
+    agent = advised(lambda: Gate(0, 1), GATE + rule)
+    agent.network.net.numbers[:] = 0.6
+    agent.advise(ratlec.compile_text(GATE.replace("0.3 IN [0, 1]", "0.3 IN [-1, 1]") + rule))
+    assert agent.network.trained().parameters[0].tuned == 0.6
+
+
+def test_a_waiting_rule_acts_once_the_rule_before_it_is_forgotten():
+    agent = searched("RULE Old: IF X > Edge THEN Open ELSE Shut END")
+    agent.advise(ratlec.compile_text(GATE + "RULE New: IF X > 0.6 THEN Open ELSE Shut END"))
+    agent.advise(ratlec.compile_text(GATE + "FORGET Old", after=[agent.advice]))
+    assert agent.evaluate(200).mean() > 0.98
+
+
+class Invest(gymnasium.Env):
+    """Investing costs a little at once, and pays after 1,500 steps."""
+
+    observation_space, action_space = spaces.Box(0, 1, (1,)), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = self.invested = 0
+        return [0.0], {}
+
+    def step(self, action):
+        self.steps, self.invested = self.steps + 1, self.invested + action
+        ended = self.steps == 1_500
+        return [self.steps / 1_500], self.invested * ended - 0.1 * action, ended, False, {}
+
+
+@pytest.mark.parametrize("limit", [None, 1_500])
+def test_a_long_task_is_judged_on_whole_episodes(limit):
+    agent = advised(Invest, "ACTION Idle, Invest\nIF TRUE THEN Invest END", episode_limit=limit, updates=0.2)
+    assert (agent.learn(15_000).episodes, agent.evaluate(1)[0]) == (10, pytest.approx(1_350))
 
 
 def test_a_never_keeps_the_value_that_a_param_was_given():
