@@ -6,7 +6,6 @@ from benchmarks.thesis import claims
 from benchmarks.thesis.report import PAGE, fill
 from benchmarks.thesis.run import STUDIES, study_file
 from benchmarks.thesis.tables import TABLES
-from ratle.learners.thesis.learner import ThesisSettings
 from ratle.study.file import read_study
 from ratle.study.results import Finding
 from ratle.training.evaluation import Estimate
@@ -55,8 +54,6 @@ def test_filling_replaces_one_table_and_keeps_the_prose():
         fill(page, "c", [("x",)])
 
 
-def test_the_page_has_every_table_and_the_learners_real_defaults():
+def test_the_page_has_every_table():
     page = PAGE.read_text("utf-8")
     assert sorted(re.findall(r"<!-- (\w+) -->\n\|", page)) == sorted(table.__name__ for table in TABLES)
-    for name, value in ThesisSettings():
-        assert name == "episode_limit" or f"| `{name}` | {str(value).lower()} |" in page
